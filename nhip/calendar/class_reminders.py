@@ -51,7 +51,7 @@ async def send(runtime: Runtime, task: due_work.DueTask) -> None:
                 continue
             entries = [
                 {
-                    "title": items[session["id"]].full_title,
+                    "title": letters.title_for(config, items[session["id"]], household),
                     "learners": household.learners(session),
                     "teaches": household.teaches(session),
                     "link_to_follow": items[session["id"]].link_to_follow,

@@ -54,10 +54,11 @@ def _calendar() -> Calendar:
 
 
 def _event(config: Config, item: Item, locale: str, *, with_link: bool) -> Event:
-    _ = translations(config.school.locale_for(locale)).gettext
+    locale = config.school.locale_for(locale)
+    _ = translations(locale).gettext
     appointment, span = item.appointment, item.appointment.span
     link, details = (item.meeting_url, item.joining_details) if with_link else (None, None)
-    title = item.full_title
+    title = item.title_for(item.via).worded(locale)
     if item.learner_names and (item.via is Via.GUARDIAN or item.address_is_shared or len(item.learners) > 1):
         title += f" ({', '.join(item.learner_names)})"
     if appointment.cancelled:

@@ -7,7 +7,9 @@ from typing import Any, Literal, Self
 
 from asyncpg import Record
 
+from nhip.base.i18n import N_, Joined, Text
 from nhip.calendar.times import Span, all_day_span, event_span, session_span
+from nhip.calendar.viewers import MAY_TEACH
 from nhip.config.links import event_path
 
 ItemType = Literal["session", "event"]
@@ -15,10 +17,14 @@ ItemType = Literal["session", "event"]
 # The date of an item that has no revision yet. It is not the clock, so that a feed keeps its bytes.
 NEVER_REVISED = datetime(2000, 1, 1, tzinfo=UTC)
 
-_COLUMNS = """
+# NULL unless the item is a private lesson.
+PRIVATE_NAMES = f"""CASE WHEN i.private_learner_id IS NOT NULL THEN ARRAY[
+    (SELECT name FROM people WHERE id = i.private_learner_id),
+    (SELECT name FROM people p WHERE p.id = i.mentor_id AND {MAY_TEACH})] END"""
+_COLUMNS = f"""
     i.type, i.id, i.slug, i.course_id, i.status, i.date, i.start_time, i.end_time, i.starts_at, i.ends_at,
     i.all_day, i.mode, i.mentor_id, i.meeting_url IS NOT NULL AS has_link,
-    without_meeting_link(i.summary) AS summary
+    without_meeting_link(i.summary) AS summary, {PRIVATE_NAMES} AS private_names
 """
 # The columns of `calendar_items i` for those who take part.
 WITH_LINKS = f"{_COLUMNS}, i.meeting_url, i.joining_details, i.title, i.course_title, i.venue, i.address"
@@ -44,6 +50,26 @@ class Via(StrEnum):
 class Learner:
     id: str
     name: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PrivateLesson:
+    """The names of the two who meet. A substitute is the mentor of the session that she takes."""
+
+    learner: str | None
+    mentor: str | None
+
+    def for_family(self, subject: str) -> Text | str:
+        if not self.mentor:
+            return subject
+        return Text(N_("%(subject)s with %(mentor)s"), subject=subject, mentor=self.mentor)
+
+    def for_mentor(self, subject: str) -> str:
+        return f"{subject}: {self.learner}" if self.learner else subject
+
+    def for_office(self, subject: str) -> str:
+        """As the SQL function `office_title` has it."""
+        return self.for_mentor(subject) + (f" ({self.mentor})" if self.mentor else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +137,7 @@ class Item:
     slug: str = ""
     course_id: str | None = None
     course_title: str | None = None
+    private: PrivateLesson | None = None
     summary: str | None = None
     meeting_url: str | None = None
     joining_details: str | None = None
@@ -142,6 +169,7 @@ class Item:
             slug=row["slug"],
             course_id=row["course_id"],
             course_title=row["course_title"],
+            private=PrivateLesson(*row["private_names"]) if row["private_names"] else None,
             summary=row["summary"],
             meeting_url=row["meeting_url"] if has_part else None,
             joining_details=row["joining_details"] if has_part else None,
@@ -158,10 +186,19 @@ class Item:
 
     @property
     def full_title(self) -> str:
-        """A session's own title, such as "Lesson 3", says little without its course."""
-        if self.course_title and self.course_title not in self.title:
-            return f"{self.course_title}: {self.title}"
-        return self.title
+        """The title for the office."""
+        return str(self.title_for(Via.OPEN))
+
+    def title_for(self, via: Via) -> Text:
+        """Names a private lesson by whoever the reader is not.
+
+        A session's own title, such as "Lesson 3", says little without its course.
+        """
+        course, lesson = self.course_title, self.private
+        if not (course and lesson):
+            return Joined(": ", [course, self.title] if course and course not in self.title else [self.title])
+        naming = {Via.MENTOR: lesson.for_mentor, Via.OPEN: lesson.for_office}.get(via, lesson.for_family)
+        return Joined(" · ", [naming(course)] if self.title == course else [naming(course), self.title])
 
     @property
     def path(self) -> str:

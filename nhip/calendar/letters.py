@@ -6,7 +6,8 @@ from asyncpg import Record
 
 from nhip.base import languages
 from nhip.calendar import ics
-from nhip.calendar.items import Appointment
+from nhip.calendar.households import Addressee
+from nhip.calendar.items import Appointment, Item, Via
 from nhip.config import Config, placeholders
 from nhip.mail.letter import Recipient
 
@@ -27,6 +28,12 @@ def calendar_url(config: Config, row: Record) -> str | None:
     """None for a legacy contact or a guest, who cannot sign in, and while the school has no web address."""
     can_open = row["segment"] == "account" and not placeholders.in_mailed_links(config)
     return ics.page_url(config) if can_open else None
+
+
+def title_for(config: Config, item: Item, addressee: Addressee) -> str:
+    """A session's title as this address reads it. Whoever is not of its families teaches it, or did."""
+    via = Via.GUARDIAN if item.course_id in addressee.courses else Via.MENTOR
+    return item.title_for(via).worded(config.school.locale_for(addressee.head["locale"]))
 
 
 def message_for(config: Config, item: Record, locale: str | None) -> str | None:

@@ -179,7 +179,7 @@ class _Writer:
     def _entry(self, addressee: Addressee, line: notification_log.Line, duty: str | None) -> dict[str, Any]:
         item = self._items[line.item["id"]]
         return {
-            "title": item.full_title,
+            "title": letters.title_for(self._config, item, addressee),
             "learners": addressee.learners(line.item),
             "teaches": addressee.teaches(line.item),
             "duty": duty,

@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from asyncpg import Record
 
 from nhip.base.db import Connection
-from nhip.calendar.items import WITHOUT_LINKS, Appointment, ItemType
+from nhip.calendar.items import PRIVATE_NAMES, WITHOUT_LINKS, Appointment, ItemType
 
 _WRITTEN = """
 WITH written AS (DELETE FROM calendar_writes RETURNING *)
@@ -27,7 +27,7 @@ CROSS JOIN LATERAL (SELECT md5((
     extract(epoch FROM i.starts_at), extract(epoch FROM i.ends_at),
     i.mode, i.venue, i.address, i.meeting_url, i.mentor_id
 )::text || CASE WHEN i.type = 'event' AND i.all_day THEN 'all day' ELSE '' END
-    || coalesce(i.joining_details, '')) AS digest) fresh
+    || coalesce(i.joining_details, '') || coalesce(({PRIVATE_NAMES})::text, '')) AS digest) fresh
 LEFT JOIN LATERAL (SELECT * FROM calendar_revisions WHERE (type, id) = (i.type, i.id) LIMIT 1) r ON true
 WHERE i.type = $2 AND i.id = ANY ($3) AND r.digest IS DISTINCT FROM fresh.digest
 """
@@ -68,6 +68,11 @@ async def new_edition(conn: Connection) -> None:
 async def wait_for_writers(conn: Connection) -> None:
     """Keeps the revisions as they are until the transaction ends."""
     await conn.execute("SELECT FROM calendar_edition FOR UPDATE")
+
+
+async def are_behind(conn: Connection) -> bool:
+    """Whether something that an item shows, such as a name, was written since `save_written`."""
+    return bool(await conn.fetchval("SELECT EXISTS (SELECT FROM calendar_writes)"))
 
 
 async def save_written(conn: Connection, zone: tzinfo, now: datetime) -> list[ItemChange]:

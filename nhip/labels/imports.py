@@ -80,6 +80,7 @@ IMPORT_COLUMN = {
     "guardian_id": Label(N_("Guardian: id or email")),
     "learner_id": Label(N_("Learner: id or email")),
     "mentor_id": Label(N_("Teacher: id or email")),
+    "private_learner_id": Label(N_("Private lesson of: id or email")),
     "course_id": Label(N_("Course: id or title")),
     "event_id": Label(N_("Event's id")),
     "community": Label(N_("Community")),

@@ -46,6 +46,8 @@ FREE_TEXT = (
     ("plan_runs", "stats", "jsonb"),
     ("wording_revisions", "saved_by", "text"),
 )
+# A private lesson's title names its learner to the mentor, and its mentor to the family.
+_LESSON_MAILS = ("session_notice", "timetable_notice", "class_reminder")
 # A name of one word is as likely to be any other word, and other punctuation could be the JSON's own.
 _FULL_NAME = re.compile(r"[\w.'-]+(?: [\w.'-]+)+")
 
@@ -88,7 +90,7 @@ async def scrub(conn: Connection, subject: Subject, *, now: datetime) -> None:
         whole = rf"(?:(?<=\\n)|(?<![\w.+\\-]))(?:{'|'.join(map(re.escape, traces))})(?![\w-]|\.\w)"
         await _forget_campaign_subjects(conn, whole)
         await campaigns.redact(conn, whole, now=now)
-        for template in (NOTICE, changes.TEMPLATE):
+        for template in (NOTICE, changes.TEMPLATE, *_LESSON_MAILS):
             await outbox.redact(conn, template, whole)
         await wording.redact(conn, whole)
         for table, column, sql_type in FREE_TEXT:

@@ -13,7 +13,7 @@ from nhip.base import audit
 from nhip.base.db import BULK_SECONDS, Connection, time_limit
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
-from nhip.calendar import waiting_mail
+from nhip.calendar import revisions, waiting_mail
 from nhip.calendar.after_write import after_write
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
@@ -136,7 +136,7 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
                 counts = totals([report]) | {"deleted": report.deleted}
                 file = {"file": report.source} if merge.import_id else {}
                 await audit.record(conn, merge.now, actor, action, report.entity, file | counts)
-        if any(report.entity in merge.in_calendar for report in written):
+        if any(report.entity in merge.in_calendar for report in written) or await revisions.are_behind(conn):
             await after_write(conn, runtime.config, merge.now)
         elif any(report.entity in WHO_FOLLOWS for report in written):
             await waiting_mail.recheck(conn, merge.now)

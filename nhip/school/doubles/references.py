@@ -49,6 +49,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("calendar_revisions", "mentor_id"),
         Reference("calendar_revisions", "expected_mentor_id"),
         Reference("courses", "mentor_id"),
+        Reference("courses", "private_learner_id"),
         Reference("distinct_people", "person_id", ("other_id",)),
         Reference("distinct_people", "other_id", ("person_id",)),
         Reference("enrollments", "person_id", ("course_id",), _ENROLLED),

@@ -49,6 +49,18 @@ _REOPENS = Check(
     warns=True,
 )
 
+_HAS_OTHER_LEARNERS = Check(
+    "private_learner_id",
+    """s.private_learner_id IS NOT NULL
+       AND EXISTS (SELECT FROM enrollments WHERE course_id = s.id AND person_id <> s.private_learner_id)""",
+    N_("someone else is or was in this course, so it cannot be this person's private lesson"),
+)
+_IS_ANOTHERS_LESSON = Check(
+    "course_id",
+    "EXISTS (SELECT FROM courses WHERE id = s.course_id AND private_learner_id <> s.person_id)",
+    N_("this is someone else's private lesson; add a lesson of their own"),
+)
+
 
 class Enrollments(Entity):
     def values(self) -> dict[str, str]:
@@ -89,8 +101,10 @@ COURSES = Described(
         _MENTOR,
         Column("summary", PROSE),
         JOINING_DETAILS,
+        # Sticky, so that a blank cell cannot open a child's lesson to the whole school.
+        Column("private_learner_id", ID, sticky=True, refers_to="people"),
     ),
-    checks=_MENTOR_MAY_TEACH,
+    checks=(*_MENTOR_MAY_TEACH, _HAS_OTHER_LEARNERS),
     make_ids=made_ids.for_courses,
     in_calendar=True,
 )
@@ -125,6 +139,7 @@ ENROLLMENTS = Enrollments(
         one_of("status", "active", "paused", "completed", "withdrawn"),
         Column("changed_at", MOMENT, sticky=True),
     ),
+    checks=(_IS_ANOTHERS_LESSON,),
     ending=Ending(("active", "paused"), "withdrawn"),
 )
 

@@ -1,6 +1,6 @@
 """The agenda, open events and seats. No route takes a learner's id: scope comes from relations alone."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -68,7 +68,7 @@ async def my_agenda(call: Call, query: Days) -> Agenda:
     async with call.db() as conn:
         window = coming_days(await call.now(conn), query.days, zone)
         items = await agenda.read(conn, address_of(call), window, zone)
-    return Agenda(items=[_shown(item, zone) for item in items])
+    return Agenda(items=[_shown(call, item) for item in items])
 
 
 @api("GET", "/v1/calendar/open-events", Access.PERSON)
@@ -79,7 +79,7 @@ async def open_events(call: Call, query: Days) -> Agenda:
         now = await call.now(conn)
         window = coming_days(now, query.days, zone)
         events = await event_pages.open_events(conn, address_of(call), window, now, zone)
-    return Agenda(items=[_shown(event.item, zone) for event in events])
+    return Agenda(items=[_shown(call, event.item) for event in events])
 
 
 @api("POST", "/v1/events/{event_id:path}/register", Access.PERSON)
@@ -99,12 +99,12 @@ async def cancel(call: Call, event_id: str) -> Seat:
     return Seat(event_id=event_id, status="cancelled")
 
 
-def _shown(item: Item, zone: tzinfo) -> AgendaItem:
-    appointment = item.appointment
+def _shown(call: Call, item: Item) -> AgendaItem:
+    appointment, zone = item.appointment, call.config.school.zone
     return AgendaItem(
         type=item.type,
         id=item.id,
-        title=item.title,
+        title=item.title_for(item.via).worded(call.locale) if item.private else item.title,
         starts_at=appointment.span.starts_at.astimezone(zone),
         ends_at=appointment.span.ends_at.astimezone(zone),
         all_day=appointment.span.all_day,
