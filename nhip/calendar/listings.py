@@ -44,11 +44,23 @@ class ListedItem(BaseModel):
 class Course(ListedItem):
     slug: str
     title: str
+    office_title: str = Field(description="The title, with a private lesson's learner and mentor.")
+    private_learner_id: str | None = Field(description="Whose private lesson it is, if anyone's.")
     summary: str | None
     mentor_id: str | None
     mentor_name: str | None
     learners: int
     next_date: dt.date | None
+
+
+class CourseFilter(BaseModel):
+    q: str = Field("", max_length=100, description="Words of the title, or of a private lesson's names.")
+    private: bool | None = Field(None, description="Only private lessons, or only the other courses.")
+    mentor_id: str | None = Field(None, max_length=200)
+
+
+class LessonCount(Mentor):
+    lessons: int
 
 
 class Session(ListedItem):
@@ -78,8 +90,9 @@ class ListedEvent(ListedItem):
     waiting: int = Field(description="The seats that the waiting list asks for.")
 
 
-_COURSES = """
-SELECT c.*, c.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name,
+_OFFICE_TITLE = "office_title(c.title, c.private_learner_id, c.mentor_id)"
+_COURSES = f"""
+SELECT c.*, c.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name, {_OFFICE_TITLE},
        (SELECT count(*) FROM enrollments e JOIN people learner ON learner.id = e.person_id
         WHERE e.course_id = c.id AND e.status = 'active' AND learner.status = 'active') AS learners,
        (SELECT min(date) FROM sessions WHERE course_id = c.id AND date >= $1 AND status = 'scheduled')
@@ -112,18 +125,30 @@ async def communities(conn: Connection, scope: Scope) -> list[tuple[str, str]]:
 
 
 async def courses(
-    conn: Connection, scope: Scope, today: dt.date, search: str, limit: int, skip: int
+    conn: Connection, scope: Scope, today: dt.date, wanted: CourseFilter, limit: int, skip: int
 ) -> list[Course]:
     rows = await conn.fetch(
-        f"{_COURSES} WHERE strpos(search_key(c.title), search_key($2)) > 0 AND {in_scope('c.id', 5)}"
-        " ORDER BY c.status, c.title, c.id LIMIT $3 OFFSET $4",
-        today,
-        search,
-        limit,
-        skip,
-        scope.course_ids,
+        f"""{_COURSES} WHERE {in_scope("c.id", 5)}
+              AND NOT EXISTS (SELECT FROM unnest($2::text[]) AS word
+                              WHERE strpos(search_key({_OFFICE_TITLE}), search_key(word)) = 0)
+              AND ((c.private_learner_id IS NOT NULL) = $6) IS NOT false
+              AND ($7::text IS NULL OR coalesce(c.mentor_id, '') = $7)
+            ORDER BY c.status, office_title, c.id LIMIT $3 OFFSET $4""",
+        *(today, wanted.q.split(), limit, skip, scope.course_ids, wanted.private, wanted.mentor_id),
     )
     return [Course.of(row, scope) for row in rows]
+
+
+async def lesson_counts(conn: Connection, scope: Scope) -> list[LessonCount]:
+    """How many private lessons each mentor has or had. Those with no mentor count under a blank id."""
+    rows = await conn.fetch(
+        f"""SELECT coalesce(p.id, '') AS id, p.name, count(*) AS lessons
+            FROM courses c LEFT JOIN people p ON p.id = c.mentor_id
+            WHERE c.private_learner_id IS NOT NULL AND {in_scope("c.id", 1)}
+            GROUP BY p.id ORDER BY p.name, p.id""",
+        scope.course_ids,
+    )
+    return [LessonCount(**row) for row in rows]
 
 
 async def course(conn: Connection, scope: Scope, today: dt.date, course_id: str) -> Course:

@@ -15,8 +15,10 @@ _NAMES = {
     "person_id": _PERSON,
     "guardian_id": _PERSON,
     "mentor_id": _PERSON,
+    "private_learner_id": _PERSON,
     "address_id": "SELECT id, coalesce(email, '') FROM addresses WHERE id = ANY($1)",
-    "course_id": "SELECT id, title FROM courses WHERE id = ANY($1)",
+    "course_id": """SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses
+                    WHERE id = ANY($1)""",
     "event_id": "SELECT id, title FROM events WHERE id = ANY($1)",
     "community": "SELECT slug, name FROM communities WHERE slug = ANY($1)",
 }
@@ -24,7 +26,7 @@ _NAMES = {
 _TITLES = ("name", "title", "learner_id", "person_id", "email", "address_id", "course_id", "community", "id")
 _DETAILS = (
     *("guardian_id", "address_id", "course_id", "event_id", "community", "birth_date", "date", "start_time"),
-    *("starts_at", "status", "segment", "tags", "kind"),
+    *("private_learner_id", "starts_at", "status", "segment", "tags", "kind"),
 )
 _USUAL = ("active", "scheduled", "registered", "published", "account")
 _TYPES = {column.name: column.type.sql for entity in ENTITIES.values() for column in entity.columns}

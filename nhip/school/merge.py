@@ -78,6 +78,7 @@ class Merge:
             return
         live = ", ".join(f"'{status}'" for status in entity.ending.live)
         missing = f"t.status IN ({live}) AND NOT EXISTS (SELECT FROM {batch.table} s WHERE {entity.match})"
+        missing += f" AND {entity.ending.covered.format(staged=batch.table)}"
         if end:
             batch.report.ended = await entity.end(batch, await hand_edits.spare(batch, entity, missing))
         else:

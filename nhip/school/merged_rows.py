@@ -33,7 +33,8 @@ async def redirect(batch: Batch, entity: Entity) -> bool:
         named = "coalesce(name_key(m.name) = name_key(s.name), s.name IS NULL)"
         await _replace(batch, "id", table, f"s.id IS NULL AND m.email = s.email AND {named}")
     if entity.table == "courses":
-        await _replace(batch, "id", table, f"s.id IS NULL AND {_KNOWN_AS[table].format('s.title')}")
+        by_title = "s.id IS NULL AND s.private_learner_id IS NULL"
+        await _replace(batch, "id", table, f"{by_title} AND {_KNOWN_AS[table].format('s.title')}")
     return True
 
 
@@ -43,7 +44,8 @@ async def _replace(batch: Batch, column: str, table: str, same: str) -> None:
         "people": """SELECT FROM people t JOIN addresses a ON a.id = t.address_id
                      WHERE a.email = m.email AND t.id <> m.person_id""",
         "courses": """SELECT FROM courses t
-                      WHERE caseless(t.title) = caseless(m.title) AND t.id <> m.course_id""",
+                      WHERE caseless(t.title) = caseless(m.title) AND t.id <> m.course_id
+                        AND t.private_learner_id IS NULL""",
     }
     is_free = f"m.old_id = s.{column}" + (f" OR NOT EXISTS ({taken[table]})" if table in taken else "")
     await batch.execute(

@@ -109,7 +109,7 @@ async def resolve(batch: Batch, entity: Entity) -> None:
             await batch.execute(
                 f"""UPDATE {batch.table} s SET {column.name} = known.id
                     FROM (SELECT caseless(title) AS title, min(id) AS id FROM courses
-                          GROUP BY 1 HAVING count(*) = 1) AS known
+                          WHERE private_learner_id IS NULL GROUP BY 1 HAVING count(*) = 1) AS known
                     WHERE s.{column.name} NOT IN (SELECT id FROM courses)
                       AND caseless(s.{column.name}) = known.title"""
             )

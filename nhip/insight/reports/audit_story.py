@@ -21,10 +21,12 @@ _TABLES = {
     "person": _Table("SELECT id, coalesce(name, id) FROM people WHERE id = $1", "/admin/people/view/"),
     "address": _Table(f"SELECT id, email FROM addresses WHERE id = {_NUMBER}", "/admin/people/"),
     "suppression": _Table(f"SELECT id, email FROM addresses WHERE public_id = {_UUID}", "/admin/people/"),
-    "course": _Table("SELECT id, title FROM courses WHERE id = $1", "/admin/courses/"),
+    "course": _Table(
+        "SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses WHERE id = $1",
+        "/admin/courses/",
+    ),
     "session": _Table(
-        "SELECT s.id, c.title FROM sessions s JOIN courses c ON c.id = s.course_id WHERE s.id = $1",
-        "/admin/sessions/",
+        "SELECT id, office_title FROM calendar_items WHERE type = 'session' AND id = $1", "/admin/sessions/"
     ),
     "event": _Table("SELECT id, title FROM events WHERE id = $1", "/admin/events/"),
     "community": _Table("SELECT slug, name FROM communities WHERE slug = $1"),

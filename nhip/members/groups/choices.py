@@ -11,7 +11,19 @@ Titles = dict[Any, str]
 
 
 async def courses(conn: Connection) -> Titles:
-    return await _titles(conn, "SELECT id, title FROM courses ORDER BY status, title")
+    """Without private lessons, of which there may be hundreds."""
+    return await _titles(
+        conn, "SELECT id, title FROM courses WHERE private_learner_id IS NULL ORDER BY status, title"
+    )
+
+
+async def lesson_subjects(conn: Connection) -> Titles:
+    """Each in its commonest spelling."""
+    rows = await conn.fetch(
+        """SELECT mode() WITHIN GROUP (ORDER BY title) FROM courses
+           WHERE private_learner_id IS NOT NULL AND status = 'active' GROUP BY caseless(title) ORDER BY 1"""
+    )
+    return {subject: subject for (subject,) in rows}
 
 
 async def teachers(conn: Connection) -> Titles:

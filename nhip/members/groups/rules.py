@@ -44,6 +44,12 @@ TEACHING = """(SELECT id AS course_id, mentor_id FROM courses
 """Who teaches each active course. Sessions count only if it names nobody, so a substitute does not."""
 
 
+def lessons_in(subject: str) -> str:
+    """SQL: the ids of the private lessons in a subject."""
+    return f"""SELECT id FROM courses WHERE private_learner_id IS NOT NULL AND status = 'active'
+               AND caseless(title) = caseless({subject})"""
+
+
 @dataclass(frozen=True)
 class Sql:
     """Where a rule stands in a query."""
@@ -234,6 +240,16 @@ class TaughtBy(Part):
                            AND course_id IN ({theirs}))"""
 
 
+class HasLessons(Part):
+    """The learners who have private lessons in a subject. Its case does not matter."""
+
+    lessons: Key
+
+    def sql(self, at: Sql) -> str:
+        return f"""EXISTS (SELECT FROM enrollments WHERE person_id = {at.person}.id AND status = 'active'
+                           AND course_id IN ({lessons_in(at.bind(self.lessons))}))"""
+
+
 class IsTeacher(Part):
     """A mentor, or anyone else who teaches an active course, as a head may."""
 
@@ -394,6 +410,7 @@ AnyPart = Annotated[
     | Annotated[InCourse, Tag("course")]
     | Annotated[Enrolled, Tag("enrolled")]
     | Annotated[TaughtBy, Tag("taught_by")]
+    | Annotated[HasLessons, Tag("lessons")]
     | Annotated[IsTeacher, Tag("teacher")]
     | Annotated[InLanguage, Tag("language")]
     | Annotated[AtEvent, Tag("event")]

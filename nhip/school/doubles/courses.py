@@ -36,6 +36,8 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
     if course_id == pair.other_id:
         raise InvalidError(N_("Choose two different records."))
     kept, other = [await _read(conn, each) for each in ids]
+    if kept["private_learner_id"] != other["private_learner_id"]:
+        raise ConflictError(N_("A private lesson can be merged only with another of the same learner."))
     said = await references.said_of(conn, "courses", other["id"])
     await revisions.wait_for_writers(conn)
     twins = await conn.fetch(
@@ -54,7 +56,9 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
     for twin in twins:
         await _join_sessions(edit, twin)
     await _share_refs(conn, kept, other)
-    await references.retire(conn, "courses", course_id, other["id"], said, title=said["title"])
+    # In a file, "Piano" never means one child's private lesson.
+    known_as = other["id"] if other["private_learner_id"] else said["title"]
+    await references.retire(conn, "courses", course_id, other["id"], said, title=known_as)
     await edit.finish("course.merged", course_id, {"title": other["title"]}, NotifyOptions())
     return Merged(
         course=await listings.course(conn, edit.scope, edit.config.school.day_of(edit.now), course_id),
@@ -62,6 +66,17 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
         sessions_joined=len(twins),
         groups=await references.groups_naming(conn, course_id),
     )
+
+
+async def partners(conn: Connection, course: listings.Course) -> dict[str, str]:
+    """By id, the titles of the courses that this one could be merged with."""
+    rows = await conn.fetch(
+        """SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses
+           WHERE id <> $1 AND private_learner_id IS NOT DISTINCT FROM $2 ORDER BY status, 2""",
+        course.id,
+        course.private_learner_id,
+    )
+    return {row[0]: row[1] for row in rows}
 
 
 async def is_empty(conn: Connection, course_id: str) -> bool:

@@ -43,10 +43,13 @@ WHERE a.id = one AND b.id = other AND one < other
 GROUP BY a.id, b.id
 ORDER BY count(DISTINCT sort) FILTER (WHERE sort <> 'name') DESC, a.name, a.id, b.id OFFSET $1 LIMIT $2
 """
-# Titles that differ by a slip, as "Piano 1" and "Piano 2" do, are two courses.
+# Titles that differ by a slip, as "Piano 1" and "Piano 2" do, are two courses. So are two private lessons,
+# unless they have the same learner and mentor.
 _COURSES = """
 SELECT a.id, b.id, '{name}'::text[] FROM courses a JOIN courses b ON name_key(a.title) = name_key(b.title)
-WHERE a.id < b.id AND NOT EXISTS (SELECT FROM distinct_courses WHERE (course_id, other_id) = (a.id, b.id))
+     AND coalesce(a.private_learner_id, '') = coalesce(b.private_learner_id, '')
+WHERE (a.private_learner_id IS NULL OR a.mentor_id IS NOT DISTINCT FROM b.mentor_id)
+  AND a.id < b.id AND NOT EXISTS (SELECT FROM distinct_courses WHERE (course_id, other_id) = (a.id, b.id))
 ORDER BY a.title, a.id, b.id OFFSET $1 LIMIT $2
 """
 

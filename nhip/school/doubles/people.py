@@ -23,6 +23,8 @@ from nhip.sending import ledger
 
 ROLES = ("member", "mentor", "staff", "admin")
 _FILLED_IN = ("name", "given_name", "phone", "locale", "timezone", "profile_complete")
+Sights = dict[tuple[str, str], str]
+"""By address and course, its title. Many private lessons have one title."""
 
 
 class Pair(BaseModel):
@@ -233,10 +235,10 @@ async def _keep_minor(edit: Edit, kept: Record, other: Record) -> None:
         await edit.conn.execute("INSERT INTO presumed_minors VALUES ($1) ON CONFLICT DO NOTHING", kept["id"])
 
 
-async def _sights(conn: Connection, ids: list[str]) -> set[tuple[str, str]]:
+async def _sights(conn: Connection, ids: list[str]) -> Sights:
     """Each address and class that is followed or taught by these people, or for them."""
     rows = await conn.fetch(
-        """SELECT a.email, c.title FROM (
+        """SELECT a.email, c.id, office_title(c.title, c.private_learner_id, c.mentor_id) FROM (
                SELECT person_id, course_id FROM course_followers WHERE learner_id = ANY($1)
                UNION SELECT person_id, course_id FROM course_followers WHERE person_id = ANY($1)
                UNION SELECT p.id, i.course_id FROM people p
@@ -248,11 +250,12 @@ async def _sights(conn: Connection, ids: list[str]) -> set[tuple[str, str]]:
            JOIN addresses a ON a.id = p.address_id JOIN courses c ON c.id = course_id""",
         ids,
     )
-    return {(email, title) for email, title in rows}
+    return {(email, course_id): title for email, course_id, title in rows}
 
 
-async def _outcome(edit: Edit, person_id: str, saw: set[tuple[str, str]]) -> Merged:
-    def by_address(pairs: set[tuple[str, str]]) -> list[Sight]:
+async def _outcome(edit: Edit, person_id: str, saw: Sights) -> Merged:
+    def by_address(shown: Sights, but: Sights) -> list[Sight]:
+        pairs = [(key[0], title) for key, title in shown.items() if key not in but]
         return [
             Sight(email=email, classes=sorted(title for at, title in pairs if at == email))
             for email in sorted({email for email, _ in pairs})
@@ -262,12 +265,12 @@ async def _outcome(edit: Edit, person_id: str, saw: set[tuple[str, str]]) -> Mer
     sees = await _sights(edit.conn, [person_id])
     relatives = [one for one in person.guardians + person.children if one.guardianship == "active"]
     close = {one.id for one in (*relatives, *person.siblings)}
-    gains = any(email == person.email for email, _ in sees - saw)
+    gains = any(email == person.email for email, _ in sees.keys() - saw.keys())
     return Merged(
         person=person,
         is_minor=row["is_minor"],
         opted_out=row["opted_out"],
-        gained=by_address(sees - saw),
-        lost=by_address(saw - sees),
+        gained=by_address(sees, but=saw),
+        lost=by_address(saw, but=sees),
         shared_with=[one for one in person.sharing_address if gains and one.id not in close],
     )

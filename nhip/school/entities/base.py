@@ -70,6 +70,8 @@ class Ending:
 
     live: tuple[str, ...]
     status: str
+    covered: str = "true"
+    """SQL: whether the file speaks for `t` at all. `{staged}` stands for the table of its rows."""
 
 
 @dataclass(frozen=True)

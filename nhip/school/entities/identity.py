@@ -20,7 +20,9 @@ AT_FORMER_ADDRESS = Tie(
     any_name=Likeness.FORMER_ADDRESS,
     only_stored=True,
 )
-ACTIVE_COURSES = f"SELECT id, n.name FROM ({COURSES.names}) n JOIN courses USING (id) WHERE status = 'active'"
+# Those that a title can mean. A private lesson shares its title with hundreds.
+ACTIVE_COURSES = f"""SELECT id, n.name FROM ({COURSES.names}) n JOIN courses USING (id)
+                     WHERE status = 'active' AND private_learner_id IS NULL"""
 
 
 async def find_people(batch: Batch) -> None:

@@ -37,27 +37,30 @@ def slug(title: str, distinction: str) -> str:
     return f"concat_ws('-', {_letters(title)}, left(md5(concat(caseless({title}), {distinction})), 6))"
 
 
-def course_slug(title: str) -> str:
+def course_slug(title: str, private_learner_id: str = "NULL") -> str:
     """SQL. This year's 6A is not the hidden 6A of last year."""
     earlier = f"""(SELECT count(*) FROM courses old
                    WHERE old.status <> 'active' AND caseless(old.title) = caseless({title}))"""
-    return slug(title, earlier)
+    return slug(title, f"{earlier}, {private_learner_id}")
 
 
 async def for_courses(batch: Batch) -> None:
-    await _find(batch, "courses", "caseless(t.title) = caseless(s.title) AND t.status = 'active'")
+    same_learner = "coalesce(t.private_learner_id, '') = coalesce(s.private_learner_id, '')"
+    await _find(
+        batch, "courses", f"caseless(t.title) = caseless(s.title) AND t.status = 'active' AND {same_learner}"
+    )
     unlisted = f"{ACTIVE_COURSES} AND NOT EXISTS (SELECT FROM {batch.table} WHERE id = courses.id)"
     search = Search(
         "course",
         COURSES,
-        f"{batch.table} s WHERE id IS NULL",
+        f"{batch.table} s WHERE id IS NULL AND private_learner_id IS NULL",
         by_name(unlisted),
         likeness=Likeness.TITLE,
         name="s.title",
         new_id=course_slug("s.title"),
     )
     await find(batch, search, batch.table)
-    await _make(batch, "courses", course_slug("s.title"))
+    await _make(batch, "courses", course_slug("s.title", "s.private_learner_id"))
 
 
 async def for_events(batch: Batch) -> None:

@@ -11,6 +11,8 @@ from nhip.base.permissions import Scope
 
 MAX_EVENTS = 20
 _PEOPLE = "people p LEFT JOIN addresses a ON a.id = p.address_id"
+_COURSE = """c.id, office_title(c.title, c.private_learner_id, c.mentor_id) AS title,
+             c.private_learner_id IS NOT NULL AS private"""
 
 
 class Someone(BaseModel):
@@ -50,6 +52,7 @@ class Link(BaseModel):
     title: str
     status: str
     starts_at: datetime | None = None
+    private: bool = Field(False, description="Whether it is a private lesson.")
 
 
 class Profile(Person):
@@ -106,11 +109,11 @@ async def read(conn: Connection, scope: Scope, person_id: str) -> Profile:
         siblings=[Someone(**row) for row in siblings],
         sharing_address=[other for other in await at_address(conn, found.email) if other.id != person_id],
         courses=await links(
-            """SELECT c.id, c.title, e.status FROM enrollments e JOIN courses c ON c.id = course_id
+            f"""SELECT {_COURSE}, e.status FROM enrollments e JOIN courses c ON c.id = course_id
                WHERE person_id = $1 ORDER BY e.status, c.title"""
         ),
         teaches=await links(
-            "SELECT id, title, status FROM courses WHERE mentor_id = $1 ORDER BY status, title"
+            f"SELECT {_COURSE}, status FROM courses c WHERE mentor_id = $1 ORDER BY status, title"
         ),
         communities=await links(
             """SELECT slug AS id, name AS title, m.status

@@ -6,7 +6,6 @@ from starlette.responses import Response
 from nhip.base.errors import ConflictError, InvalidError
 from nhip.base.permissions import Permission
 from nhip.calendar import listings
-from nhip.members.groups import choices
 from nhip.school.doubles import courses
 from web.call import Call
 from web.inputs import Form
@@ -26,8 +25,9 @@ class MergeForm(Form):
 @page("GET", "/admin/merge-course/{course_id:path}", Permission.COURSES_EDIT)
 async def merge_page(call: Call, course_id: str, query: Other) -> Response:
     async with call.db() as conn:
-        today, titles = await call.today(conn), await choices.courses(conn)
+        today = await call.today(conn)
         course = await listings.course(conn, call.scope, today, course_id)
+        titles = await courses.partners(conn, course)
         other = await listings.course(conn, call.scope, today, query.other_id) if query.other_id else None
     merged, obstacle = None, None
     if other:

@@ -38,7 +38,13 @@ class EnrolmentForm(Form):
 
 @page("GET", "/admin/courses", Permission.TIMETABLE_READ, nav=Nav(N_("Courses"), "book", 330, also=OWN_PAGES))
 async def all_courses(call: Call, query: CourseQuery) -> Response:
-    return call.render("calendar/courses.html", page=await page_of_courses(call, query), query=query)
+    """Private lessons are listed only when they are asked for, or searched."""
+    if query.private is None and not query.q.strip():
+        query = query.model_copy(update={"private": False})
+    async with call.db() as conn:
+        counts = await listings.lesson_counts(conn, call.scope)
+    listed = await page_of_courses(call, query)
+    return call.render("calendar/courses.html", page=listed, query=query, lesson_counts=counts)
 
 
 @page("GET", "/admin/new-course", Permission.COURSES_EDIT)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from nhip.base.permissions import Permission
 from nhip.calendar import listings, rosters
-from nhip.calendar.listings import Course, ListedEvent, ListedItem, Mentor, Session
+from nhip.calendar.listings import Course, CourseFilter, ListedEvent, ListedItem, Mentor, Session
 from nhip.calendar.rosters import Booking, Enrolled
 from nhip.school.timetable import courses, events, holidays, sessions, weekly_runs
 from nhip.school.timetable.edit_models import (
@@ -30,8 +30,8 @@ from web.routing import api
 L = TypeVar("L", bound=ListedItem)
 
 
-class CourseQuery(Paging):
-    q: str = Field("", max_length=100, description="Part of the title.")
+class CourseQuery(Paging, CourseFilter):
+    pass
 
 
 class EventQuery(Paging):
@@ -75,7 +75,7 @@ def editor(call: Call) -> AbstractAsyncContextManager[Editor]:
 async def page_of_courses(call: Call, query: CourseQuery) -> Page[Course]:
     async with call.db() as conn:
         rows = await listings.courses(
-            conn, call.scope, await call.today(conn), query.q, query.limit + 1, query.after or 0
+            conn, call.scope, await call.today(conn), query, query.limit + 1, query.after or 0
         )
     return _page(rows, query)
 

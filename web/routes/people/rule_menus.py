@@ -25,6 +25,7 @@ SECTIONS: list[tuple[str, str, dict[str, str]]] = [
     (N_("Language"), "language", {}),
     (N_("Courses"), "course", {}),
     (N_("A teacher's learners"), "taught_by", {}),
+    (N_("Private lessons"), "lessons", {}),
     (N_("Courses completed"), "course", {"status": "completed"}),
     (N_("Communities"), "community", {}),
     (N_("Events"), "event", {}),
@@ -64,6 +65,7 @@ class Menus:
         titles["enrolled"] = titles["teacher"] = {True: ""}
         titles["course"] = await choices.courses(conn)
         titles["taught_by"] = await choices.teachers(conn)
+        titles["lessons"] = await choices.lesson_subjects(conn)
         titles["language"] = await choices.languages_in_use(conn, school.locale)
         titles["community"] = await choices.communities(conn)
         titles["event"] = await choices.events(conn, school.timezone)
@@ -109,6 +111,16 @@ class Menus:
                 RULE.validate_python({"guardians_of": {"taught_by": teacher}}),
             )
             for teacher, name in self.titles["taught_by"].items()
+        ]
+
+    def ready_by_subject(self) -> list[ReadyGroup]:
+        """An adult who learns has no guardian, so the learners are in it too."""
+        return [
+            ReadyGroup(
+                self.call.gettext(N_("%(subject)s: learners and guardians"), subject=subject),
+                RULE.validate_python({"any": [{"lessons": subject}, {"guardians_of": {"lessons": subject}}]}),
+            )
+            for subject in self.titles["lessons"]
         ]
 
     @cached_property

@@ -26,6 +26,7 @@ CLAUSES = {
     ("course", "withdrawn"): N_("have a withdrawn enrolment in %(it)s"),
     ("teacher", None): N_("teach at the school"),
     ("taught_by", None): N_("learn with %(it)s"),
+    ("lessons", None): N_("have private lessons in %(it)s"),
     ("language", None): N_("have %(it)s as their language"),
     ("community", None): N_("belong to the community %(it)s"),
     ("event", None): N_("hold a seat at %(it)s"),

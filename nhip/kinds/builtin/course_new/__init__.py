@@ -15,7 +15,7 @@ NEW_DAYS = 30
 MAX_UNITS = 4
 
 _OPEN = """FROM courses k JOIN communities c ON c.slug = k.community
-           WHERE k.status = 'active' AND c.status = 'active'"""
+           WHERE k.status = 'active' AND k.private_learner_id IS NULL AND c.status = 'active'"""
 _UNITS = """array(SELECT mailed_title(u.title) FROM units u WHERE u.course_id = k.id AND u.status = 'active'
                   ORDER BY u.sort_order, u.id)"""
 

@@ -23,7 +23,8 @@ async def communities(ctx: Context) -> dict[str, dict[str, Any]]:
         """SELECT slug, name, audience, topic, example,
                   (SELECT count(*) FROM events WHERE status = 'scheduled' AND starts_at >= $1
                      AND coalesce(community, c.slug) = c.slug) AS upcoming_events,
-                  EXISTS (SELECT FROM courses WHERE community = c.slug AND status = 'active') AS has_courses,
+                  EXISTS (SELECT FROM courses WHERE community = c.slug AND status = 'active'
+                            AND private_learner_id IS NULL) AS has_courses,
                   EXISTS (SELECT FROM books WHERE community = c.slug AND status = 'published') AS has_books,
                   EXISTS (SELECT FROM job_cases WHERE community = c.slug AND status = 'published') AS has_jobs
            FROM communities c""",
@@ -39,7 +40,7 @@ async def latest_courses(ctx: Context, scope: PeopleFilter) -> dict[int, Course]
                    (touched.at AT TIME ZONE $2)::date
             FROM people p
             JOIN enrollments e ON e.person_id = p.id AND e.status = 'active'
-            JOIN courses k ON k.id = e.course_id AND k.status = 'active'
+            JOIN courses k ON k.id = e.course_id AND k.status = 'active' AND k.private_learner_id IS NULL
             LEFT JOIN communities c ON c.slug = k.community
             CROSS JOIN LATERAL (SELECT greatest(e.changed_at, max(at)) AS at FROM progress
                                 WHERE person_id = p.id AND course_id = k.id) touched
@@ -54,7 +55,8 @@ async def latest_courses(ctx: Context, scope: PeopleFilter) -> dict[int, Course]
 async def listed_courses(ctx: Context, ids: list[str]) -> set[str]:
     rows = await ctx.conn.fetch(
         """SELECT k.id FROM courses k LEFT JOIN communities c ON c.slug = k.community
-           WHERE k.id = ANY($1) AND k.status = 'active' AND (k.community IS NULL OR c.status = 'active')""",
+           WHERE k.id = ANY($1) AND k.status = 'active' AND k.private_learner_id IS NULL
+             AND (k.community IS NULL OR c.status = 'active')""",
         ids,
     )
     return {row[0] for row in rows}

@@ -91,7 +91,7 @@ async def _pauses(ctx: Context, scope: PeopleFilter) -> list[Pause]:
                            SELECT FROM sessions WHERE course_id = k.id AND status = 'scheduled')) AS dated
                 FROM people p
                 JOIN enrollments e ON e.person_id = p.id AND e.status = 'active'
-                JOIN courses k ON k.id = e.course_id AND k.status = 'active'
+                JOIN courses k ON k.id = e.course_id AND k.status = 'active' AND k.private_learner_id IS NULL
                 LEFT JOIN communities c ON c.slug = k.community
                 CROSS JOIN LATERAL (
                     SELECT max(at) AS at FROM progress WHERE person_id = p.id AND course_id = k.id) opened

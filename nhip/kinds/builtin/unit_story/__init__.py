@@ -19,7 +19,7 @@ class UnitStory(Evergreen):
                 WHERE up_to.course_id = u.course_id AND up_to.status = 'active'
                   AND (up_to.sort_order, up_to.id) <= (u.sort_order, u.id)) AS position
         FROM units u
-        JOIN courses k ON k.id = u.course_id AND k.status = 'active'
+        JOIN courses k ON k.id = u.course_id AND k.status = 'active' AND k.private_learner_id IS NULL
         JOIN communities c ON c.slug = k.community AND c.status = 'active'
         WHERE u.status = 'active' AND u.situation <> '' AND u.complication <> '' AND u.question <> ''
     """

@@ -16,7 +16,8 @@ MAX_COURSES = 3
 
 _OPEN_COURSES = """(
     SELECT k.id, k.slug, k.title FROM courses k LEFT JOIN communities c ON c.slug = k.community
-    WHERE k.status = 'active' AND (k.community IS NULL OR c.status = 'active'))"""
+    WHERE k.status = 'active' AND k.private_learner_id IS NULL
+      AND (k.community IS NULL OR c.status = 'active'))"""
 # OFFSET 0 makes this a look-up for each person. PostgreSQL would scan all progress for each shard.
 _WEEK = f"""people p
     CROSS JOIN LATERAL (SELECT * FROM progress WHERE person_id = p.id AND at >= $2 AND at < $3 OFFSET 0) g
