@@ -5,16 +5,18 @@ from datetime import datetime
 from nhip.base.db import Connection
 from nhip.calendar import news, notices, reminders, revisions, waiting_mail
 from nhip.calendar.news import NotifyOptions
+from nhip.calendar.revisions import ItemChange
 from nhip.config import Config
 
 
 async def after_write(
     conn: Connection, config: Config, now: datetime, notify: NotifyOptions | None = None
-) -> None:
+) -> list[ItemChange]:
     """Raises the revision of each item that changed, and asks for the mails that this calls for.
 
     Call it last in a transaction that wrote courses, sessions, events, registrations or guardians: it holds
     a lock until the commit. `notify` is an editor's choice. An import has none.
+    Returns the changes that are to be told.
     """
     async with conn.transaction():
         await revisions.new_edition(conn)
@@ -25,3 +27,4 @@ async def after_write(
         owed = await news.owe(conn, config, changes, notify, now)
         await notices.follow(conn, [change for change in owed if change.type == "session"], now)
         await reminders.follow(conn, [change for change in changes if change.type == "event"], now)
+    return owed

@@ -28,26 +28,44 @@ async def follow(conn: Connection, owed: Sequence[ItemChange], now: datetime) ->
     for change in owed:
         due = news.settled_at(change, now), change.id
         first[change.course_id] = min(due, first.get(change.course_id, due))
-    for due_at, session_id in first.values():
-        await due_work.schedule(conn, TOPIC, session_id, due_at)
+    deadlines = (
+        await revisions.deadlines(conn, "session", [each for _, each in first.values()]) if owed else {}
+    )
+    for settled, session_id in first.values():
+        await due_work.schedule(conn, TOPIC, session_id, min(settled, deadlines[session_id]))
 
 
 async def send(runtime: Runtime, task: due_work.DueTask) -> None:
     async with runtime.pool.acquire() as conn, conn.transaction():
         await revisions.wait_for_writers(conn)
-        ids = [] if task.key == rewrites.WITHDRAWN else await _owed_with(conn, task.key)
-        await tell(conn, runtime.config, ids, await runtime.clock.now(conn))
+        now = await runtime.clock.now(conn)
+        ids = [] if task.key == rewrites.WITHDRAWN else await _ready_with(conn, task.key, now)
+        await tell(conn, runtime.config, ids, now)
 
 
-async def _owed_with(conn: Connection, session_id: str) -> list[str]:
-    rows = await conn.fetch(
-        """SELECT id FROM sessions s JOIN calendar_revisions r USING (id)
+async def _ready_with(conn: Connection, session_id: str, now: datetime) -> list[str]:
+    """The sessions of its course to tell of now. For those that are still being edited it asks again.
+
+    News waits for the course's last edit to settle. Once some can wait no longer, all that has settled goes.
+    """
+    owed = await conn.fetch(
+        """SELECT id, coalesce(settles_at, $2) AS settles_at, tell_by, tell_by <= $2 AS is_overdue
+           FROM sessions s JOIN calendar_revisions r USING (id)
            WHERE r.type = 'session' AND r.expected IS NOT NULL
              -- A session that is gone no longer says which course it stood for.
              AND s.course_id = coalesce((SELECT course_id FROM sessions WHERE id = $1), s.course_id)""",
         session_id,
+        now,
     )
-    return [session_id, *(row["id"] for row in rows)]
+    waiting = [row for row in owed if row["settles_at"] > now and not row["is_overdue"]]
+    if not waiting:
+        return [session_id, *(row["id"] for row in owed)]
+    if not any(row["is_overdue"] for row in owed):
+        waiting = owed
+    settles_at = max(row["settles_at"] for row in waiting)
+    due_at = min(settles_at, *(row["tell_by"] for row in waiting if row["tell_by"]))
+    await due_work.schedule(conn, TOPIC, waiting[0]["id"], due_at)
+    return list({row["id"] for row in owed} - {row["id"] for row in waiting})
 
 
 async def tell(

@@ -20,12 +20,14 @@ RETRY_AFTER = timedelta(minutes=10)
 
 
 async def follow(conn: Connection, changes: Sequence[ItemChange], now: datetime) -> None:
+    deadlines = await revisions.deadlines(conn, "event", [change.id for change in changes]) if changes else {}
     for change in changes:
         if change.before is None:
             if change.after.span.starts_at > now:
                 await due_work.schedule(conn, TOPIC, change.id, max(now, remind_at(change.after.span)))
         elif change.after != change.before:
-            await due_work.schedule(conn, TOPIC, change.id, news.settled_at(change, now))
+            settled = news.settled_at(change, now)
+            await due_work.schedule(conn, TOPIC, change.id, min(settled, deadlines.get(change.id, settled)))
 
 
 async def wake_for_newcomers(conn: Connection, now: datetime, event_id: str | None = None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from typing import NamedTuple
 
 from asyncpg import Record
 
@@ -55,6 +56,17 @@ class ItemChange:
     after: Appointment
     mentor_before: str | None
     mentor_after: str | None
+
+
+class Wait(NamedTuple):
+    """How long the news of some items that were edited together waits."""
+
+    type: ItemType
+    ids: list[str]
+    course_id: str | None
+    settles_at: datetime
+    """Unless they are edited again."""
+    tell_by: datetime
 
 
 async def new_edition(conn: Connection) -> None:
@@ -118,6 +130,24 @@ async def expect(
     )
 
 
+async def put_off(conn: Connection, waits: Sequence[Wait]) -> None:
+    """An edit never moves an earlier `tell_by`. One made in haste takes its course's older news along."""
+    await conn.executemany(
+        """UPDATE calendar_revisions
+           SET settles_at = CASE WHEN id = ANY ($2) THEN $4 ELSE least(settles_at, $4) END,
+               tell_by = least(tell_by, $5)
+           WHERE type = $1 AND expected IS NOT NULL
+             AND id = ANY ($2::text[] || ARRAY(SELECT id FROM sessions WHERE course_id = $3))""",
+        waits,
+    )
+
+
+async def deadlines(conn: Connection, item_type: ItemType, ids: Collection[str]) -> dict[str, datetime]:
+    """For those of the items whose news waits, when it goes however the editing goes on."""
+    query = "SELECT id, tell_by FROM calendar_revisions WHERE type = $1 AND id = ANY ($2)"
+    return {row[0]: row[1] for row in await conn.fetch(query, item_type, ids) if row[1]}
+
+
 async def reword(
     conn: Connection,
     item_type: ItemType,
@@ -133,7 +163,9 @@ async def reword(
 async def settle(conn: Connection, item_type: ItemType, ids: Collection[str]) -> None:
     """Notes that no news is owed any more."""
     await conn.execute(
-        """UPDATE calendar_revisions SET expected = NULL, expected_moves = NULL, expected_mentor_id = NULL
+        """UPDATE calendar_revisions
+           SET expected = NULL, expected_moves = NULL, expected_mentor_id = NULL, settles_at = NULL,
+               tell_by = NULL
            WHERE type = $1 AND id = ANY ($2) AND expected IS NOT NULL""",
         item_type,
         ids,
@@ -141,13 +173,22 @@ async def settle(conn: Connection, item_type: ItemType, ids: Collection[str]) ->
 
 
 async def current(conn: Connection, item_type: ItemType, ids: Collection[str]) -> list[Record]:
-    """The items as a mail may tell of them now, with their revisions, in order of time."""
+    """The items as a mail may tell of them now, with their revisions, in order of time.
+
+    `dates` has a session's date and those that it was moved from, on which people may still expect it.
+    """
     return await conn.fetch(
         f"""
         SELECT {WITHOUT_LINKS}, r.sequence, r.modified_at, r.moves, r.expected, r.expected_moves,
                r.expected_mentor_id, without_meeting_link(r.message) AS message,
                (SELECT jsonb_object_agg(key, without_meeting_link(value))
-                FROM jsonb_each_text(r.translations)) AS translations
+                FROM jsonb_each_text(r.translations)) AS translations,
+               i.date || ARRAY(
+                   SELECT ((known ->> 'starts_at')::timestamptz AT TIME ZONE zone)::date
+                   FROM calendar_edition, (
+                       SELECT r.expected UNION
+                       SELECT replaces FROM calendar_mails m WHERE (m.type, m.id) = (i.type, i.id)
+                   ) AS earlier (known) WHERE known IS NOT NULL) AS dates
         FROM calendar_items i JOIN calendar_revisions r USING (type, id)
         WHERE i.type = $1 AND i.id = ANY ($2) AND r.id = ANY ($2)
         ORDER BY i.date, i.start_time NULLS FIRST, i.id

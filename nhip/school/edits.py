@@ -8,6 +8,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Scope
 from nhip.calendar.after_write import after_write
 from nhip.calendar.news import NotifyOptions
+from nhip.calendar.revisions import ItemChange
 from nhip.runtime import Runtime
 from nhip.school import ingest
 from nhip.school.entities.base import Entity
@@ -30,6 +31,8 @@ class Edit:
         self.changed_columns = set[str]()
         """Also those whose values the log must not keep."""
         self.wrote = False
+        self.owed: list[ItemChange] = []
+        """The changes that people will be told of."""
 
     async def upsert(self, entity: Entity, *rows: ingest.Row) -> Report:
         """A key that a row leaves out changes nothing. A bad value raises RefusedError."""
@@ -70,7 +73,7 @@ class Edit:
         self._merge.reports.clear()
         await audit.record(self.conn, self.now, self.scope.actor, action, subject, detail, *self.change)
         self.change = audit.AuditChange()
-        await after_write(self.conn, self.config, self.now, notify)
+        self.owed += await after_write(self.conn, self.config, self.now, notify)
 
 
 def _loggable(values: Mapping[str, object]) -> dict[str, object]:

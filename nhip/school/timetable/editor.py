@@ -10,14 +10,24 @@ from asyncpg import Record
 from nhip.base.errors import InvalidError, NotFoundError
 from nhip.base.i18n import N_, Text
 from nhip.base.permissions import Scope
+from nhip.calendar import news
 from nhip.calendar.listings import MISSING
-from nhip.calendar.news import NotifyOptions
+from nhip.calendar.news import Hearers, NotifyOptions
 from nhip.runtime import Runtime
 from nhip.school import edits
 from nhip.school.entities.base import Entity
 from nhip.school.timetable.questions import QuestionsError
 
 Values = Mapping[str, Any]
+_UNHEARD = {
+    Hearers.NOBODY: N_(
+        "Nobody is emailed about this change, so your message will not go. To send it, copy it into a notice."
+    ),
+    Hearers.MENTORS: N_(
+        "Only the mentors are emailed about this change, so families will not get your message. To send it to"
+        " them, copy it into a notice."
+    ),
+}
 
 
 class Editor:
@@ -27,6 +37,7 @@ class Editor:
         self._edit, self._answer = edit, answer
         self.conn, self.config, self.now = edit.conn, edit.config, edit.now
         self.scope = edit.scope
+        self._answered: list[str] = []
         self.zone = self.config.school.zone
 
     async def stored(self, entity: Entity, row_id: str) -> Record:
@@ -67,8 +78,15 @@ class Editor:
         """Ends the transaction with these questions, unless they are answered or nobody is there to ask."""
         if self._answer is not None and (found := list(questions)):
             error = QuestionsError(found)
-            if error.digest != self._answer:
+            if error.digest not in self._answer.split():
+                error.digest = " ".join([*self._answered, error.digest])
                 raise error
+            self._answered.append(error.digest)
+
+    async def ask_if_unheard(self) -> None:
+        """For a finished edit that came with a message: asks, unless everyone concerned will read it."""
+        if warning := _UNHEARD.get(await news.hearers(self.conn, self._edit.owed)):
+            self.ask([Text(warning)])
 
     async def finish(
         self, action: str, subject: str, detail: Values, notify: NotifyOptions | None = None
@@ -82,7 +100,7 @@ class Editor:
 
 @asynccontextmanager
 async def editing(runtime: Runtime, scope: Scope, answer: str | None = None) -> AsyncIterator[Editor]:
-    """`answer` is the digest of the questions that a form has answered, or "". A program is asked nothing."""
+    """`answer` has the digests of the questions that a form has answered, or "". A program is not asked."""
     async with edits.editing(runtime, scope) as edit:
         yield Editor(edit, answer)
 

@@ -1,7 +1,7 @@
 """A console form for the timetable, which may be asked a question before it is saved."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from types import TracebackType
 from typing import TypeVar
@@ -27,9 +27,14 @@ class AskingForm(FormState):
     questions: Sequence[Text] = ()
     answer: str = ""
     """What the form sends back to say yes to exactly these questions."""
+    _has_message: bool = False
 
-    def editor(self, call: Call) -> AbstractAsyncContextManager[Editor]:
-        return editing(call.runtime, call.scope, str(self._sent.get("_answer", "")))
+    @asynccontextmanager
+    async def editor(self, call: Call) -> AsyncIterator[Editor]:
+        async with editing(call.runtime, call.scope, str(self._sent.get("_answer", ""))) as editor:
+            yield editor
+            if self._has_message:
+                await editor.ask_if_unheard()
 
     def changes(self, model: type[E], stored: Mapping[str, object]) -> E:
         """What was typed over the stored values, provided that they are still those that the page showed."""
@@ -40,7 +45,9 @@ class AskingForm(FormState):
         self.marks = shown.marks
         translations = Reason(translations=typed_translations(self)).translations
         telling = {"tell": not self.parse(Quiet).quiet, "translations": translations}
-        return self.parse(model, self.edited).model_copy(update=telling)
+        edit = self.parse(model, self.edited).model_copy(update=telling)
+        self._has_message = bool(edit.notify.texts)
+        return edit
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
