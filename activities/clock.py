@@ -12,6 +12,7 @@ from nhip.insight import weekly_summary
 from nhip.members import settings
 from nhip.members.settings import Mode
 from nhip.runtime import Runtime
+from nhip.school.timetable import enrolments
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class ClockActivities:
         async with self._runtime.pool.acquire() as conn:
             await weekly_summary.ask_if_due(conn, self._runtime.config, await self._runtime.clock.now(conn))
         with time_limit(BULK_SECONDS):
+            await enrolments.end_due(self._runtime)
             return await tick.begin(self._runtime)
 
     @activity.defn

@@ -17,7 +17,7 @@ WITH me AS (
 ), mine AS (
     SELECT 'session' AS type, s.id, f.via, f.learner_id, f.learner_name, NULL::int AS seats
     FROM course_followers f JOIN sessions s USING (course_id)
-    WHERE f.person_id = ANY (ARRAY(SELECT id FROM me)) AND s.date BETWEEN $2 AND $3
+    WHERE f.person_id = ANY (ARRAY(SELECT id FROM me)) AND s.date BETWEEN $2 AND $3 AND s.date <@ f.days
     UNION ALL
     SELECT 'session', i.id, 'mentor', NULL, NULL, NULL
     FROM me JOIN calendar_items i ON i.mentor_id = me.id

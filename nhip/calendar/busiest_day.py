@@ -16,7 +16,7 @@ async def addresses(conn: Connection, config: Config, today: date) -> int:
                FROM sessions s JOIN courses c ON c.id = s.course_id
                WHERE s.date BETWEEN $1 AND $2 AND s.status = 'scheduled' AND c.status = 'active'
            ), concerned AS (
-               SELECT date, person_id FROM classes JOIN course_followers USING (course_id)
+               SELECT date, person_id FROM classes JOIN course_followers USING (course_id) WHERE date <@ days
                UNION ALL
                SELECT date, mentor_id FROM classes
            )

@@ -6,23 +6,26 @@ A household is everyone who is linked by an active guardianship or by a shared a
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
-from asyncpg import Record
+from asyncpg import Range, Record
 
 from nhip.base.db import Connection
 from nhip.calendar import agenda
 from nhip.calendar.items import Via
 from nhip.calendar.viewers import IS_ACTIVE, MAY_TEACH
 
+# Whether `days` takes in one of the dates in $3. No dates stand for any.
+_ON_A_DATE = "(cardinality($3::date[]) = 0 OR {days} @> ANY ($3::date[]))".format
 _PEOPLE = f"""
 SELECT a.id AS address_id, a.public_id, a.email, a.suppressed_at IS NOT NULL AS suppressed,
        p.id AS person_id, p.name, p.given_name, p.locale, p.timezone, p.segment,
-       who.course_id, who.via, who.learner_id, who.learner_name
+       who.course_id, who.via, who.learner_id, who.learner_name, who.days
 FROM (
-    SELECT person_id, course_id, via, learner_id, learner_name FROM course_followers
-    WHERE course_id = ANY ($1)
+    SELECT person_id, course_id, via, learner_id, learner_name, days FROM course_followers
+    WHERE course_id = ANY ($1) AND {_ON_A_DATE(days="days")}
     UNION ALL
-    SELECT p.id, NULL, 'mentor', NULL, NULL FROM people p WHERE p.id = ANY ($2) AND {MAY_TEACH}
+    SELECT p.id, NULL, 'mentor', NULL, NULL, NULL FROM people p WHERE p.id = ANY ($2) AND {MAY_TEACH}
 ) who
 JOIN people p ON p.id = who.person_id AND {IS_ACTIVE}
 JOIN addresses a ON a.id = p.address_id AND a.email IS NOT NULL
@@ -45,17 +48,25 @@ class Addressee:
         return int(self.head["address_id"])
 
     def follows(self, session: Record) -> bool:
-        return session["course_id"] in self.courses
+        return bool(self._enrolled_for(session))
+
+    def _enrolled_for(self, session: Record) -> list[Record]:
+        return [row for row in self.courses.get(session["course_id"], []) if _covers(row["days"], session)]
 
     def teaches(self, session: Record) -> bool:
         return session["mentor_id"] in self.mentor_ids
 
     def learners(self, session: Record) -> list[str]:
         """The names to give, which a learner who reads of their own class does not need."""
-        rows = self.courses.get(session["course_id"], [])
+        rows = self._enrolled_for(session)
         if len(rows) == 1 and rows[0]["via"] == Via.SELF and rows[0]["person_id"] == self.head["person_id"]:
             return []
         return [learner.name for learner in agenda.learners_in(rows) if learner.name]
+
+
+def _covers(days: "Range[date]", session: Record) -> bool:
+    """Someone who leaves must also hear that a session has moved to after their last day."""
+    return any((days.lower or date.min) <= day < (days.upper or date.max) for day in session["dates"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,23 +118,29 @@ async def concerned(
         for mentor_id in filter(None, (session["mentor_id"], session["expected_mentor_id"], *former)):
             by_mentor[mentor_id].append(n)
     found: dict[int, tuple[Addressee, set[int]]] = {}
-    for row in await conn.fetch(_PEOPLE, list(by_course), list(by_mentor)):
+    for row in await conn.fetch(_PEOPLE, list(by_course), list(by_mentor), []):
         addressee, own = found.setdefault(row["address_id"], (Addressee(row), set()))
         if row["via"] == Via.MENTOR:
             addressee.mentor_ids.add(row["person_id"])
             own.update(by_mentor[row["person_id"]])
         else:
             addressee.courses.setdefault(row["course_id"], []).append(row)
-            own.update(by_course[row["course_id"]])
-    return [(addressee, [sessions[n] for n in sorted(own)]) for addressee, own in found.values()]
+            own.update(n for n in by_course[row["course_id"]] if _covers(row["days"], sessions[n]))
+    return [(addressee, [sessions[n] for n in sorted(own)]) for addressee, own in found.values() if own]
 
 
 async def attendees(
-    conn: Connection, course_ids: Collection[str], mentor_ids: Collection[str | None]
+    conn: Connection,
+    course_ids: Collection[str],
+    mentor_ids: Collection[str | None],
+    on: Collection[date] = (),
 ) -> list[Attendee]:
-    """These courses' learners, with or without an address, and these mentors."""
-    found = {each.id: Attendee(each.id, each.name) for each in await unreachable(conn, course_ids)}
-    for row in await conn.fetch(_PEOPLE, course_ids, mentor_ids):
+    """These courses' learners, with or without an address, and these mentors.
+
+    With sessions' dates in `on`, it leaves out those who join later or leave before.
+    """
+    found = {each.id: Attendee(each.id, each.name) for each in await unreachable(conn, course_ids, on)}
+    for row in await conn.fetch(_PEOPLE, course_ids, mentor_ids, list(on)):
         who = ("person_id", "name") if row["via"] == Via.MENTOR else ("learner_id", "learner_name")
         attendee = found.setdefault(row[who[0]], Attendee(row[who[0]], row[who[1]]))
         attendee.address_ids.add(row["address_id"])
@@ -160,16 +177,23 @@ async def group(
     )
 
 
-async def count(conn: Connection, course_ids: Collection[str], mentor_ids: Collection[str | None]) -> int:
+async def count(
+    conn: Connection,
+    course_ids: Collection[str],
+    mentor_ids: Collection[str | None],
+    on: Collection[date] = (),
+) -> int:
     """How many households a mail about these courses' sessions would go to."""
     mailed = [
-        attendee for attendee in await attendees(conn, course_ids, mentor_ids) if attendee.can_be_mailed
+        attendee for attendee in await attendees(conn, course_ids, mentor_ids, on) if attendee.can_be_mailed
     ]
     grouping = await group(conn, mailed)
     return len({grouping.of(attendee.id) for attendee in mailed})
 
 
-async def unreachable(conn: Connection, course_ids: Collection[str]) -> list[Unreachable]:
+async def unreachable(
+    conn: Connection, course_ids: Collection[str], on: Collection[date] = ()
+) -> list[Unreachable]:
     rows = await conn.fetch(
         f"""
         SELECT p.id, p.name, ARRAY(
@@ -179,10 +203,12 @@ async def unreachable(conn: Connection, course_ids: Collection[str]) -> list[Unr
         FROM people p
         WHERE p.status = 'active' AND p.id IN (
             SELECT person_id FROM enrollments WHERE course_id = ANY ($1) AND status = 'active'
+              AND {_ON_A_DATE(days="daterange(first_day, last_day, '[]')")}
             EXCEPT SELECT learner_id FROM ({_PEOPLE}) people WHERE NOT suppressed)
         ORDER BY p.name, p.id
         """,
         course_ids,
         [],
+        list(on),
     )
     return [Unreachable(*row) for row in rows]

@@ -231,7 +231,8 @@ async def _follow_moves(conn: Connection) -> list[Record]:
              AND EXISTS (
                  SELECT FROM calendar_items i WHERE (i.type, i.id) = (m.type, m.id) AND (
                      m.part = 'ends' OR i.mentor_id = p.id
-                     OR p.id IN (SELECT person_id FROM course_followers WHERE course_id = i.course_id)
+                     OR p.id IN (SELECT person_id FROM course_followers
+                                 WHERE course_id = i.course_id AND i.date <@ days)
                      OR i.type = 'event'
                         AND p.id IN (SELECT person_id FROM registrations WHERE event_id = i.id)))
            ORDER BY m.number RETURNING type, id, job, lost"""

@@ -30,7 +30,7 @@ _STAMP = f"""
 SELECT f.id, f.address_id, (SELECT edition FROM calendar_edition), ARRAY(
     SELECT (
         p.id, p.role, p.locale,
-        ARRAY(SELECT (course_id, via, learner_id, learner_name) FROM course_followers WHERE person_id = p.id),
+        ARRAY(SELECT follower FROM course_followers follower WHERE person_id = p.id),
         ARRAY(SELECT event_id FROM registrations WHERE person_id = p.id AND status = 'registered')
     ) FROM people p WHERE p.address_id = f.address_id AND {IS_ACCOUNT}
 )::text AS relations

@@ -88,6 +88,8 @@ IMPORT_COLUMN = {
     "title": Label(N_("Title")),
     "summary": Label(N_("Summary")),
     "date": Label(N_("Date")),
+    "first_day": Label(N_("First day")),
+    "last_day": Label(N_("Last day")),
     "start_time": Label(N_("Start time")),
     "end_time": Label(N_("End time")),
     "starts_at": Label(N_("Starts")),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, NamedTuple, Self
 
 from asyncpg import Record
@@ -49,6 +49,8 @@ class Subject(NamedTuple):
     event_id: str | None = None
     rule: Part | None = None
     """Of all accounts, it takes those that match."""
+    day: date | None = None
+    """A session's date. Those who join the course later, or leave it before, are left out."""
 
     def accounts(self, arguments: list[Any]) -> str:
         """Returns SQL that is true of `people p` whom the rule takes, and appends its values."""
@@ -78,13 +80,14 @@ _EVERYONE = RULE.validate_python({"all": []})
 
 
 async def _concerned(conn: Connection, about: Subject) -> list[Record]:
-    arguments: list[Any] = [about.course_id, about.mentor_id, about.event_id]
+    arguments: list[Any] = [about.course_id, about.mentor_id, about.event_id, about.day]
     query = f"""
         SELECT DISTINCT ON (a.id) a.id, a.public_id, a.email, who.name, who.locale, p.timezone, p.given_name,
                a.suppressed_at IS NOT NULL AS suppressed
         FROM (
             SELECT p.address_id, p.id, p.name, p.locale FROM people p
-            WHERE p.id IN (SELECT person_id FROM course_followers WHERE course_id = $1) AND {IS_ACTIVE}
+            WHERE p.id IN (SELECT person_id FROM course_followers WHERE course_id = $1
+                           AND coalesce(days @> $4::date, true)) AND {IS_ACTIVE}
             UNION ALL SELECT p.address_id, p.id, p.name, p.locale FROM people p
                       WHERE p.id = $2 AND {MAY_TEACH}
             UNION ALL SELECT address_id, person_id, name, locale FROM bookings
@@ -105,10 +108,10 @@ async def subject(conn: Connection, to: Audience) -> Subject:
         group = await saved.get(conn, to.group_id)
         return Subject(group.name, rule=group.rule)
     row = await conn.fetchrow(
-        """SELECT title, id, mentor_id FROM courses WHERE id = $1
-           UNION ALL SELECT concat(c.title, ', ', s.date), c.id, coalesce(s.mentor_id, c.mentor_id)
+        """SELECT title, id, mentor_id, NULL::date FROM courses WHERE id = $1
+           UNION ALL SELECT concat(c.title, ', ', s.date), c.id, coalesce(s.mentor_id, c.mentor_id), s.date
                      FROM sessions s JOIN courses c ON c.id = s.course_id WHERE s.id = $2
-           UNION ALL SELECT title, NULL, NULL FROM events WHERE id = $3""",
+           UNION ALL SELECT title, NULL, NULL, NULL FROM events WHERE id = $3""",
         to.course_id,
         to.session_id,
         to.event_id,
@@ -116,7 +119,7 @@ async def subject(conn: Connection, to: Audience) -> Subject:
     if row is None:
         wanted = to.course_id or to.session_id or to.event_id
         raise NotFoundError(N_("There is no class or event %(id)s."), id=wanted)
-    return Subject(row[0], row[1], row[2], to.event_id)
+    return Subject(row[0], row[1], row[2], to.event_id, day=row[3])
 
 
 async def require_in_scope(conn: Connection, scope: Scope, to: Audience) -> None:
@@ -154,7 +157,9 @@ async def attendees(conn: Connection, about: Subject) -> list[Attendee]:
     A child is not among a group's if a guardian of theirs gets the notice.
     """
     if about.course_id:
-        return await households.attendees(conn, [about.course_id], [about.mentor_id])
+        return await households.attendees(
+            conn, [about.course_id], [about.mentor_id], [about.day] if about.day else []
+        )
     if about.rule is _EVERYONE:
         return []
     arguments: list[Any] = [about.event_id]

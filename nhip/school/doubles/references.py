@@ -26,7 +26,13 @@ def _first(column: str, *order: str) -> str:
                            ORDER BY array_position(ARRAY[{ranks}], value) LIMIT 1)"""
 
 
-_ENROLLED = _first("status", "active", "paused", "completed")
+# The dates span those of the enrolments whose status is kept. A missing date is an open end.
+_ENROLLED = f"""{_first("status", "active", "paused", "completed")},
+                (first_day, last_day) = (
+                    SELECT CASE WHEN count(first_day) = count(*) THEN min(first_day) END,
+                           CASE WHEN count(last_day) = count(*) THEN max(last_day) END
+                    FROM unnest(ARRAY[kept, other]::enrollments[]) GROUP BY status
+                    ORDER BY array_position(ARRAY['active', 'paused', 'completed'], status) LIMIT 1)"""
 _GUARDED = _first("status", "revoked")
 _BARRED = "in_force = kept.in_force OR other.in_force"
 _MEMBER = f"""{_first("status", "active")}, home = kept.home OR other.home,

@@ -65,9 +65,17 @@ _IS_ANOTHERS_LESSON = Check(
 class Enrollments(Entity):
     def values(self) -> dict[str, str]:
         moved = f"t.status IS DISTINCT FROM {self.value('status')}"
-        return super().values() | {
-            "changed_at": f"coalesce(s.changed_at, CASE WHEN {moved} THEN run.now ELSE t.changed_at END)"
+        # Someone who comes back starts afresh. With the old last day, the enrolment would end again at once.
+        is_back = f"t.status IN ('completed', 'withdrawn') AND {self.value('status')} IN ('active', 'paused')"
+        dates = {
+            name: f"CASE WHEN {is_back} THEN s.{name} ELSE {self.value(name)} END"
+            for name in ("first_day", "last_day")
         }
+        return (
+            super().values()
+            | dates
+            | {"changed_at": f"coalesce(s.changed_at, CASE WHEN {moved} THEN run.now ELSE t.changed_at END)"}
+        )
 
     async def end(self, batch: Batch, rows: str) -> int:
         return await batch.execute(
@@ -138,8 +146,13 @@ ENROLLMENTS = Enrollments(
         reference("course_id", "courses"),
         one_of("status", "active", "paused", "completed", "withdrawn"),
         Column("changed_at", MOMENT, sticky=True),
+        Column("first_day", DAY),
+        Column("last_day", DAY),
     ),
-    checks=(_IS_ANOTHERS_LESSON,),
+    checks=(
+        _IS_ANOTHERS_LESSON,
+        Check("last_day", "{last_day} < {first_day}", N_("the last day is before the first")),
+    ),
     ending=Ending(("active", "paused"), "withdrawn"),
 )
 

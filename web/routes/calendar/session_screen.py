@@ -71,6 +71,8 @@ async def _session_page(call: Call, session_id: str, form: AskingForm | None = N
             course=course,
             later={each.value: len(await sessions.following(conn, session_id, each)) for each in Onward},
             mentors=await listings.mentors(conn, call.scope),
-            households=await households.count(conn, [course.id], [row.mentor_id or course.mentor_id]),
+            households=await households.count(
+                conn, [course.id], [row.mentor_id or course.mentor_id], [row.date]
+            ),
             sends_mail=(await settings.read(conn, call.config)).calendar_mail,
         )
