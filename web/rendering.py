@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from datetime import date, datetime
+from datetime import time as time_of_day
 from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType
@@ -96,6 +97,10 @@ def environment(times: Times, wording: str, kinds: tuple[tuple[str, str], ...] =
     def time(value: datetime | None, online: bool = False) -> str:
         return times.time(value, online) if value else NOTHING
 
+    def clock(value: time_of_day | str | None) -> str:
+        at = time_of_day.fromisoformat(value) if isinstance(value, str) else value
+        return "" if at is None else formats.clock(at, locale)
+
     def until(start: datetime, end: datetime, online: bool = False) -> str:
         return times.times(start, end, online)
 
@@ -113,13 +118,14 @@ def environment(times: Times, wording: str, kinds: tuple[tuple[str, str], ...] =
         """For a text made at run time. `_()` would read its percent signs as placeholders."""
         return i18n.word(text, wording)
 
-    for function in (day, short_day, time, until, moment, number, percent, translated):
+    for function in (day, short_day, time, clock, until, moment, number, percent, translated):
         env.filters[function.__name__] = _at_run_time(function)
     env.filters["from_iso"] = datetime.fromisoformat
     env.filters["with_form_keys"] = with_form_keys
     env.globals.update(
         locale=locale,
         language_name=languages.name,
+        day_of=times.day_of,
         zip=zip,
         palette=palette,
         show_phone=phones.show,

@@ -4,12 +4,13 @@ The patterns are the Unicode CLDR's, through Babel. A language's formats.po may 
 """
 
 from datetime import date, datetime, tzinfo
+from datetime import time as time_of_day
 from functools import lru_cache
 from typing import NamedTuple
 
 from babel import dates, numbers
 
-from nhip.base.i18n import SCHOOL_TERMS, SOURCE_LOCALE, convention
+from nhip.base.i18n import SCHOOL_TERMS, SOURCE_LOCALE, Text, convention
 from nhip.base.languages import cldr
 
 
@@ -71,7 +72,29 @@ def skeleton(value: date, fields: str, locale: str) -> str:
 
 
 def time(value: datetime, locale: str) -> str:
-    return _spaced(dates.format_time(value.time(), _pattern("time", locale), locale=cldr(locale)))
+    return clock(value.time(), locale)
+
+
+@lru_cache(maxsize=4096)
+def clock(value: time_of_day, locale: str) -> str:
+    """A time with no date, such as a weekly run's."""
+    return _spaced(dates.format_time(value, _pattern("time", locale), locale=cldr(locale)))
+
+
+class Clock(Text):
+    """A time of day among a Text's values."""
+
+    def __init__(self, value: time_of_day) -> None:
+        super().__init__(f"{value:%H:%M}")
+        self._value = value
+
+    def worded(self, locale: str) -> str:
+        return clock(self._value, locale)
+
+
+def first_weekday(locale: str) -> int:
+    """The day on which a week begins, with Monday as 0."""
+    return cldr(locale).first_week_day
 
 
 def on_day(clock: str, value: date, locale: str) -> str:
@@ -98,6 +121,10 @@ class Times(NamedTuple):
 
     def local(self, value: date) -> date:
         return value.astimezone(self.zone) if isinstance(value, datetime) and value.tzinfo else value
+
+    def day_of(self, moment: datetime, all_day: bool = False) -> date:
+        """The reader's date. What takes a whole day is on the school's date for everyone."""
+        return moment.astimezone(self.school_zone if all_day else self.zone).date()
 
     def time(self, value: datetime, online: bool = False) -> str:
         return self._clock(value) + self._zone(value, online)

@@ -69,12 +69,7 @@ async def test_a_course_is_made_filled_and_seen_without_a_file(office, signed_in
     await submit(office, preview, "weekly")
     assert len(await agenda_of(mai, days=30)) == 3
     week = (await office.get("/admin/timetable")).text
-    assert re.findall(r'href="/admin/(?:sessions|events)/[^"]+">([^<]+)', week) == [
-        "IELTS",
-        "Cờ vua",
-        "Luyện nói",
-        "Vẽ màu nước",
-    ]
+    assert re.findall(r'class="name">([^<]+)', week) == ["Luyện nói", "IELTS", "Cờ vua", "Vẽ màu nước"]
 
 
 async def test_an_event_of_several_whole_days(office, signed_in):

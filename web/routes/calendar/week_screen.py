@@ -1,13 +1,18 @@
-"""The console's Timetable screen: a week with today first, and the holidays."""
+"""The console's Timetable screen: a week as a grid, and the holidays."""
 
-from datetime import timedelta
+from dataclasses import replace
+from typing import Any, Literal
+from urllib.parse import urlencode
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
-from nhip.calendar import week
+from nhip.calendar.grid import hours, items, rows, weeks
+from nhip.calendar.grid.rows import By, Row
+from nhip.calendar.grid.weeks import Mark, Week
+from nhip.calendar.times import DAY
 from nhip.members import barred
 from nhip.school.timetable import closures, holidays
 from nhip.school.timetable.edit_models import Date, NewHoliday
@@ -16,27 +21,82 @@ from web.forms.state import FormState
 from web.inputs import Id
 from web.routing import Nav, page
 
+MOST_IN_A_CELL = 16
+MOST_IN_A_COLUMN = 40
+MOST_IN_A_LIST = 100
+BUSY_WEEK = 100
+
 
 class WeekQuery(BaseModel):
-    first: Date | None = None
+    first: Date | None = Field(None, description="Any day of the week. A list shows this day.")
+    by: By = By.MENTOR
+    of: str = Field("", description="The key of the one row to show.")
+    view: Literal["week", "day", "sheets"] = "week"
+    only: Mark | Literal[""] = ""
+    compact: bool | None = Field(None, description="Bars in place of names. By default, in a busy week.")
+    page: int = Field(1, ge=1)
+
+    def link(self, **changes: object) -> str:
+        """To the first page of this view, but for the changes."""
+        values = {**dict(self), "page": 1, **changes}
+        fields = type(self).model_fields
+        return "?" + urlencode(
+            {name: value for name, value in values.items() if value != fields[name].default}
+        )
 
 
 @page("GET", "/admin/timetable", Permission.TIMETABLE_READ, nav=Nav(N_("Timetable"), "clock", 310))
 async def timetable(call: Call, query: WeekQuery) -> Response:
     async with call.db() as conn:
         today = await call.today(conn)
-        first = query.first or today
-        days = await week.read(conn, call.scope, first, call.config.school.zone)
+        week = await weeks.read(conn, call.scope, call.config, query.first or today)
+        resumes = None if week.sessions else await weeks.next_session_day(conn, call.scope, week.days[0])
+        if resumes and not query.first:
+            week = await weeks.read(conn, call.scope, call.config, resumes)
+        every_row = rows.of(week.sessions, query.by)
+        one = await rows.find(conn, call.scope, every_row, query.by, query.of) if query.of else None
         return call.render(
             "calendar/week.html",
-            days=days,
+            query=query.model_copy(update={"first": week.day}),
             today=today,
-            earlier=first - timedelta(days=week.DAYS),
-            later=first + timedelta(days=week.DAYS),
-            holidays=await holidays.among(conn, list(days)),
-            closures=[each for each in await closures.since(conn, first) if not each.reversed_at],
+            resumes=resumes,
+            holidays=await holidays.among(conn, week.days),
+            closures=[each for each in await closures.since(conn, week.days[0]) if not each.reversed_at],
             barred=await barred.needing_address(conn),
+            **_drawn(query, week, every_row, one),
         )
+
+
+def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) -> dict[str, Any]:
+    """What the page draws of the week. It has both the grid and a day's list, and a phone shows the list."""
+    sessions = one.items if one else week.sessions
+    marked = week.marked(sessions)
+    shown = marked[query.only] if query.only else sessions
+    shown_rows = [one] if one else every_row
+    if query.only:
+        shown_rows = [replace(one, items=shown)] if one else rows.of(shown, query.by)
+    has_hours = one is not None or query.view == "sheets"
+    most_a_day = MOST_IN_A_COLUMN if has_hours else MOST_IN_A_CELL
+    listed = [item for item in week.events + shown if item.day == week.day]
+    return {
+        "days": week.days,
+        "a_day": DAY,
+        "events": items.by_day(week.events),
+        "clashes": week.clashes,
+        "count": len(sessions),
+        "busy_days": {item.day for item in week.events + shown},
+        "marked": marked,
+        "choices": every_row,
+        "one": one,
+        "pages": rows.pages(shown_rows, most_a_day),
+        "has_hours": has_hours,
+        "compact": len(shown) > BUSY_WEEK if query.compact is None else query.compact,
+        "lay_out": hours.lay_out,
+        "lay_across": hours.lay_across,
+        "most_a_day": most_a_day,
+        "listed": sorted(listed, key=lambda item: item.minutes[0]),
+        "most_listed": MOST_IN_A_LIST,
+    }
 
 
 @page("GET", "/admin/timetable/holidays", Permission.TIMETABLE_READ)

@@ -1,0 +1,117 @@
+"""Reads a week's sessions and events as a grid needs them: few columns, since there may be thousands."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, time, tzinfo
+from typing import NamedTuple
+
+from nhip.base.db import Connection
+from nhip.base.permissions import Scope
+from nhip.calendar.items import WITHOUT_LINKS, Appointment, ItemType
+from nhip.calendar.times import EVENT_ENDS, USUAL_LENGTH, whole_days
+
+MINUTES_A_DAY = 24 * 60
+_USUAL_MINUTES = USUAL_LENGTH.seconds // 60
+
+
+class GridItem(NamedTuple):
+    type: ItemType
+    id: str
+    day: date
+    start_time: time | None
+    """None if it takes the whole day."""
+    end_time: time | None
+    status: str
+    title: str
+    online: bool
+    venue: str | None
+    address: str | None
+    lacks_link: bool = False
+    course_id: str | None = None
+    course_title: str | None = None
+    is_private: bool = False
+    learner: str | None = None
+    """The name of a private lesson's learner."""
+    mentor_id: str | None = None
+    mentor: str | None = None
+    replaced_id: str | None = None
+    """The usual mentor, if a substitute teaches it."""
+    replaced: str | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self.status == "scheduled"
+
+    @property
+    def minutes(self) -> tuple[int, int]:
+        """Its start and end, from its day's midnight. An end before the start is on the next day."""
+        start, end = self.start_time, self.end_time
+        if start is None:
+            return 0, MINUTES_A_DAY
+        first = start.hour * 60 + start.minute
+        length = (end.hour * 60 + end.minute - first) % MINUTES_A_DAY if end else 0
+        return first, first + (length or _USUAL_MINUTES)
+
+    @property
+    def room(self) -> str | None:
+        if self.online or not self.venue:
+            return None
+        return f"{self.venue}, {self.address}" if self.address else self.venue
+
+
+def by_day(items: Iterable[GridItem]) -> dict[date, list[GridItem]]:
+    days: dict[date, list[GridItem]] = {}
+    for item in items:
+        days.setdefault(item.day, []).append(item)
+    return days
+
+
+async def sessions(conn: Connection, scope: Scope, days: Sequence[date]) -> list[GridItem]:
+    """In order of time."""
+    rows = await conn.fetch(
+        """
+        SELECT i.type, i.id, i.date, i.start_time, i.end_time, i.status, mailed_title(i.title),
+               i.mode = 'online', without_meeting_link(i.venue), without_meeting_link(i.address),
+               i.mode = 'online' AND i.meeting_url IS NULL, i.course_id, mailed_title(i.course_title),
+               i.private_learner_id IS NOT NULL, learner.name, i.mentor_id, mentor.name, usual.id, usual.name
+        FROM calendar_items i
+        JOIN courses c ON c.id = i.course_id
+        LEFT JOIN people learner ON learner.id = i.private_learner_id
+        LEFT JOIN people mentor ON mentor.id = i.mentor_id
+        LEFT JOIN people usual ON usual.id = c.mentor_id AND usual.id <> i.mentor_id
+        WHERE i.type = 'session' AND i.date BETWEEN $1 AND $2
+          AND ($3::text[] IS NULL OR i.course_id = ANY ($3))
+        ORDER BY i.date, i.start_time NULLS FIRST, i.course_title, i.id
+        """,
+        days[0],
+        days[-1],
+        scope.course_ids,
+    )
+    return list(map(GridItem._make, rows))
+
+
+async def events(conn: Connection, scope: Scope, days: Sequence[date], zone: tzinfo) -> list[GridItem]:
+    """An event is on each of its days, with the part of it that falls on that day."""
+    if not scope.covers(None):
+        return []
+    week = whole_days(days[0], len(days), zone)
+    rows = await conn.fetch(
+        f"""SELECT {WITHOUT_LINKS} FROM events e JOIN calendar_items i ON i.type = 'event' AND i.id = e.id
+            WHERE e.starts_at < $2 AND {EVENT_ENDS} > $1 ORDER BY e.starts_at, e.id""",
+        week.starts_at,
+        week.ends_at,
+    )
+    found = []
+    for day in days:
+        whole = whole_days(day, 1, zone)
+        for row in rows:
+            at = Appointment.of(row, zone)
+            if not at.span.overlaps(whole):
+                continue
+            part = max(at.span.starts_at, whole.starts_at), min(at.span.ends_at, whole.ends_at)
+            start, end = (
+                None if part == (whole.starts_at, whole.ends_at) else moment.astimezone(zone).time()
+                for moment in part
+            )
+            where = at.online, at.venue, at.address, at.online and not row["has_link"]
+            found.append(GridItem("event", row["id"], day, start, end, row["status"], row["title"], *where))
+    return found
