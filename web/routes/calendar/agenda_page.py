@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHan
 from starlette.responses import Response
 
 from nhip.base.errors import ConflictError, NotFoundError
-from nhip.calendar import agenda, bookings, class_reminders, event_pages, feeds, seats, viewers
+from nhip.calendar import agenda, bookings, class_reminders, event_pages, feeds, next_classes, seats, viewers
 from nhip.calendar.event_pages import EventReader
 from nhip.calendar.times import MAX_DAYS, coming_days
 from nhip.members import settings
@@ -47,12 +47,14 @@ async def timeline(call: Call, query: Ahead) -> Response:
         window = coming_days(now, query.days, zone)
         is_invited = not (await viewers.read(conn, address_id)).only_teaches
         has_reminders = (await settings.read(conn, call.config)).class_reminders
+        items = await agenda.read(conn, address_id, window, zone)
         return call.render(
             "calendar/agenda.html",
             days=query.days,
             now=now,
             zone=str(call.times.zone),
-            items=await agenda.read(conn, address_id, window, zone),
+            items=items,
+            later=await next_classes.after(conn, address_id, window, items, now, zone),
             invitations=await event_pages.open_events(conn, address_id, window, now, zone)
             if is_invited
             else [],
