@@ -3,10 +3,19 @@
 from datetime import datetime
 
 from nhip.base.db import Connection
-from nhip.calendar import news, notices, reminders, revisions, waiting_mail
+from nhip.calendar import bookings, news, notices, reminders, revisions, waiting_mail
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.revisions import ItemChange
 from nhip.config import Config
+from nhip.kinds import revision
+
+
+async def after_people_write(conn: Connection, now: datetime) -> None:
+    """The part of `after_write` that a transaction needs if it wrote only people or enrolments."""
+    freed = await bookings.release_inactive(conn, now)
+    await waiting_mail.recheck(conn, now)
+    for event_id in freed:
+        await reminders.wake_for_newcomers(conn, now, event_id)
 
 
 async def after_write(
@@ -19,6 +28,10 @@ async def after_write(
     Returns the changes that are to be told.
     """
     async with conn.transaction():
+        if await revisions.events_were_changed(conn):
+            # A dispatch may have checked a batch of mail that shows the event as it was.
+            await revision.bump(conn)
+        await bookings.release_inactive(conn, now)
         await revisions.new_edition(conn)
         changes = await revisions.save_written(conn, config.school.zone, now)
         await waiting_mail.recheck(conn, now)

@@ -7,6 +7,7 @@ from datetime import tzinfo
 from asyncpg import Record
 
 from nhip.base.db import Connection
+from nhip.calendar import event_groups
 from nhip.calendar.items import WITH_LINKS, WITHOUT_LINKS, Item, Learner, Via
 from nhip.calendar.times import DAY, EVENT_ENDS, Span
 from nhip.calendar.viewers import IS_ACCOUNT, MAY_TEACH
@@ -30,6 +31,7 @@ WITH me AS (
     SELECT 'event', e.id, 'registered', NULL, NULL, sum(r.seats)::int
     FROM me JOIN registrations r ON r.person_id = me.id JOIN events e ON e.id = r.event_id
     WHERE r.status = 'registered' AND e.status <> 'draft' AND {EVENT_ENDS} >= $4
+      AND (e.group_id IS NULL OR e.group_id = ANY ($5))
     GROUP BY e.id
 )
 SELECT {{columns}}, mine.via, mine.learner_id, mine.learner_name, mine.seats, p.name AS mentor_name,
@@ -50,7 +52,8 @@ async def read(
     first, last = since.astimezone(zone).date() - DAY, window.ends_at.astimezone(zone).date()
     ways: dict[tuple[str, str], list[Record]] = {}
     query = _AGENDA.format(columns=WITH_LINKS if with_links else WITHOUT_LINKS)
-    for row in await conn.fetch(query, address_id, first, last, since):
+    groups = await event_groups.of_address(conn, address_id)
+    for row in await conn.fetch(query, address_id, first, last, since, groups):
         ways.setdefault((row["type"], row["id"]), []).append(row)
     items = (_item(rows, zone) for rows in ways.values())
     return sorted(

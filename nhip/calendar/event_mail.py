@@ -1,15 +1,16 @@
-"""Writes the mail for those who booked an event: the reminder, news of a change, a seat that opened."""
+"""Writes the mail for those who booked an event: the receipt, the reminder, news, a seat that opened."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from asyncpg import Record
 
 from nhip.base.db import Connection
-from nhip.calendar import ics, letters, notification_log
+from nhip.calendar import event_groups, ics, letters, notification_log
 from nhip.calendar.items import Appointment, Item, Via
 from nhip.calendar.times import Span
-from nhip.config import Config
+from nhip.config import Config, placeholders
 from nhip.mail.letter import Attachment, Letter
 
 LEAD = timedelta(hours=24)
@@ -22,10 +23,12 @@ def remind_at(span: Span) -> datetime:
 
 
 async def booked(conn: Connection, event_id: str, address_ids: Collection[int] | None = None) -> list[Record]:
-    """One row for each address that has a seat or waits for one."""
+    """One row for each address that has a seat or waits for one. Outside the event's group, it is a guest."""
     return await conn.fetch(
         """
-        SELECT DISTINCT ON (a.id) a.id AS address_id, a.public_id, a.email, b.name, b.locale, b.segment,
+        SELECT DISTINCT ON (a.id) a.id AS address_id, a.public_id, a.email, b.name, b.locale, b.person_id,
+               CASE WHEN b.person_id = ANY ($3) THEN 'guest' ELSE b.segment END AS segment,
+               sum(b.seats) OVER (PARTITION BY a.id, b.status)::int AS seats,
                p.given_name, p.timezone, b.status = 'waiting' AS waiting, b.registered_at
         FROM bookings b JOIN addresses a ON a.id = b.address_id AND a.email IS NOT NULL
           AND a.suppressed_at IS NULL
@@ -35,6 +38,7 @@ async def booked(conn: Connection, event_id: str, address_ids: Collection[int] |
         """,
         event_id,
         address_ids,
+        await event_groups.outsiders(conn, event_id),
     )
 
 
@@ -80,6 +84,17 @@ class EventMail:
             self._event, self.appointment, before, reminds, "promoted" if promoted else None
         )
         return notification_log.CalendarMail(letter, [line])
+
+    def receipt(self, person: Record) -> notification_log.CalendarMail:
+        """Says what the address holds. Close to the event, it stands for the reminder too."""
+        config, (letter, lines) = self._config, self.to(person)
+        # Only the hosted page can change a booking.
+        url = None if placeholders.in_mailed_links(config) else config.school.public_url + self._item.path
+        data = {**letter.data, "seats": person["seats"], "event_url": url}
+        # A guest's name is whatever a stranger typed.
+        reader = letter.recipient if person["person_id"] else letter.recipient._replace(name=None)
+        letter = replace(letter, template="booking_receipt", recipient=reader, data=data)
+        return notification_log.CalendarMail(letter, lines)
 
     def _attachment(self, locale: str) -> Attachment:
         if locale not in self._attachments:

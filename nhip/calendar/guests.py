@@ -33,6 +33,7 @@ async def ask(
         data = {
             "title": item.title,
             "now": letters.describe(config, item.appointment),
+            "full": item.seats_left is not None and item.seats_left < (party.seats or 1),
             "url": f"{config.school.public_url}{CONFIRM_PATH}?token={token}",
         }
         return Letter("seat_confirmation", Recipient(*address, locale=party.locale), data, sender="events")

@@ -84,6 +84,8 @@ class ListedEvent(ListedItem):
     all_day: bool
     community: str | None
     community_name: str | None
+    group_id: int | None
+    group_name: str | None
     public: bool
     capacity: int | None
     registered: int = Field(description="The seats taken.")
@@ -104,8 +106,8 @@ SELECT s.*, s.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name
 FROM sessions s LEFT JOIN people p ON p.id = s.mentor_id
 """
 _EVENTS = """
-SELECT e.*, e.meeting_url IS NOT NULL AS has_meeting_url, c.name AS community_name, seats_taken(e.id)
-AS registered,
+SELECT e.*, e.meeting_url IS NOT NULL AS has_meeting_url, c.name AS community_name,
+       (SELECT name FROM groups WHERE id = e.group_id) AS group_name, seats_taken(e.id) AS registered,
        (SELECT coalesce(sum(seats), 0) FROM bookings WHERE event_id = e.id AND status = 'waiting') AS waiting
 FROM events e LEFT JOIN communities c ON c.slug = e.community
 """
@@ -122,6 +124,13 @@ async def communities(conn: Connection, scope: Scope) -> list[tuple[str, str]]:
     return [
         (slug, name) for slug, name in await conn.fetch("SELECT slug, name FROM communities ORDER BY name")
     ]
+
+
+async def groups(conn: Connection, scope: Scope) -> list[tuple[str, str]]:
+    """The ids and names of those that an event can be for."""
+    scope.require(Permission.EVENTS_READ)
+    rows = await conn.fetch("SELECT id, name FROM groups ORDER BY caseless(name), id")
+    return [(str(group_id), name) for group_id, name in rows]
 
 
 async def courses(

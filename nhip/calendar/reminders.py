@@ -36,10 +36,11 @@ async def wake_for_newcomers(conn: Connection, now: datetime, event_id: str | No
         """
         SELECT e.id FROM events e
         WHERE e.status = 'scheduled' AND e.starts_at > $1 AND e.id = coalesce($4, e.id) AND EXISTS (
-            SELECT FROM bookings b JOIN addresses a ON a.id = b.address_id AND a.suppressed_at IS NULL
+            SELECT FROM bookings b LEFT JOIN addresses a ON a.id = b.address_id AND a.suppressed_at IS NULL
             WHERE b.event_id = e.id AND CASE b.status
                 WHEN 'waiting' THEN e.capacity IS NULL OR b.seats <= e.capacity - seats_taken(e.id)
-                ELSE e.starts_at <= CASE WHEN e.all_day THEN $3::timestamptz ELSE $2 END AND (
+                ELSE a.id IS NOT NULL
+                     AND e.starts_at <= CASE WHEN e.all_day THEN $3::timestamptz ELSE $2 END AND (
                     SELECT reminded FROM calendar_mails m
                     WHERE (m.type, m.id, m.address_id) = ('event', e.id, a.id) AND lost IS NULL
                     ORDER BY number DESC LIMIT 1) IS NOT TRUE

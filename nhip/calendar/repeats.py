@@ -64,12 +64,16 @@ async def prepare(conn: Connection, config: Config, original: outbox.Row, now: d
     reader = await find_reader(conn, letter, items)
     if reader is None or any(row["part"] == "ends" for row in rows):
         raise ConflictError(UNRELATED)
-    return Repeat(original, replace(letter, recipient=letters.recipient_of(reader)), items, said)
+    recipient = letters.recipient_of(reader)
+    if not letter.recipient.name:
+        recipient = recipient._replace(name=None)
+    return Repeat(original, replace(letter, recipient=recipient), items, said)
 
 
 async def _booker(conn: Connection, letter: Letter, events: Sequence[Record]) -> Record | None:
     booked = await event_mail.booked(conn, events[0]["id"], [letter.recipient.address_id])
-    return next((person for person in booked if person["waiting"] == letter.data["waiting"]), None)
+    said = letter.data.keys() & {"waiting", "seats"}
+    return next((person for person in booked if all(person[key] == letter.data[key] for key in said)), None)
 
 
 async def _head_of_household(conn: Connection, letter: Letter, sessions: Sequence[Record]) -> Record | None:

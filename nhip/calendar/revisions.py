@@ -87,6 +87,17 @@ async def are_behind(conn: Connection) -> bool:
     return bool(await conn.fetchval("SELECT EXISTS (SELECT FROM calendar_writes)"))
 
 
+async def events_were_changed(conn: Connection) -> bool:
+    """Whether an event that was there before has been written or deleted since `save_written`."""
+    return bool(
+        await conn.fetchval(
+            """SELECT true FROM calendar_writes w
+               JOIN calendar_revisions r ON (r.type, r.id) = ('event', w.id)
+               WHERE table_name = 'events' LIMIT 1"""
+        )
+    )
+
+
 async def save_written(conn: Connection, zone: tzinfo, now: datetime) -> list[ItemChange]:
     """Compares the items that were written since the last call, and saves and returns those that differ."""
     written = await conn.fetchrow(_WRITTEN)

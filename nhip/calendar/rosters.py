@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from nhip.base.db import Connection
 from nhip.base.permissions import Permission, Scope
+from nhip.calendar import event_groups
 
 MAX_FOUND = 20
 
@@ -24,6 +25,7 @@ class Enrolled(Contact):
 
 
 class Booking(BaseModel):
+    id: str = Field(description="Tells it from the event's other bookings.")
     name: str | None
     email: str | None
     seats: int
@@ -31,6 +33,11 @@ class Booking(BaseModel):
     guest: bool
     learners: list[str] = Field(description="Those whose guardian this is.")
     registered_at: datetime | None
+    outside_group: bool = Field(description="A member who is not in the group that the event is for.")
+
+    @property
+    def label(self) -> str:
+        return self.name or self.email or self.id
 
 
 async def of_course(conn: Connection, scope: Scope, course_id: str) -> list[Enrolled]:
@@ -55,8 +62,8 @@ async def of_course(conn: Connection, scope: Scope, course_id: str) -> list[Enro
     return [Enrolled(**row) for row in rows if scope.covers(course_id)]
 
 
-async def candidates(conn: Connection, scope: Scope, course_id: str, search: str) -> list[Contact]:
-    """Active people, by part of their name or address, who are not in the course."""
+async def candidates(conn: Connection, scope: Scope, course_id: str | None, search: str) -> list[Contact]:
+    """Active people, by part of their name or address, who are not in the course, if one is given."""
     scope.require(Permission.PEOPLE_READ)
     rows = await conn.fetch(
         f"""
@@ -77,15 +84,19 @@ async def of_event(conn: Connection, scope: Scope, event_id: str) -> list[Bookin
     scope.require(Permission.EVENTS_READ)
     rows = await conn.fetch(
         """
-        SELECT b.name, a.email, b.seats, b.status, b.person_id IS NULL AS guest, b.registered_at, ARRAY(
+        SELECT b.id, coalesce(b.person_id = ANY ($2), false) AS outside_group,
+               b.name, a.email, b.seats, b.status, b.person_id IS NULL AS guest, b.registered_at, ARRAY(
             SELECT p.name FROM guardians g JOIN people p ON p.id = g.learner_id
             WHERE g.guardian_id = b.person_id AND g.status = 'active' AND p.status = 'active'
               AND p.name IS NOT NULL
             ORDER BY p.name) AS learners
         FROM bookings b LEFT JOIN addresses a ON a.id = b.address_id WHERE b.event_id = $1
         ORDER BY b.status, CASE WHEN b.status = 'waiting' THEN b.registered_at END,
+                 CASE WHEN b.status = 'waiting' THEN b.person_id END,
+                 CASE WHEN b.status = 'waiting' THEN b.guest_id END,
                  search_key(b.name), a.email
         """,
         event_id,
+        await event_groups.outsiders(conn, event_id),
     )
     return [Booking(**row) for row in rows]

@@ -8,8 +8,8 @@ from datetime import datetime
 from nhip.base.db import Connection
 from nhip.base.errors import ConflictError, NotFoundError
 from nhip.base.i18n import N_
-from nhip.calendar import bookings, event_pages, reminders, waiting_list
-from nhip.calendar.bookings import Party
+from nhip.calendar import bookings, event_pages, receipts, reminders, waiting_list
+from nhip.calendar.bookings import Holder, Party
 from nhip.calendar.event_pages import NOT_OPEN, EventPage, EventReader, Standing
 from nhip.config import Config
 
@@ -24,19 +24,25 @@ async def book(
     async with conn.transaction():
         await waiting_list.move_on(conn, config, event_id, now)
         event = await event_pages.by_id(conn, reader, event_id, config.school.zone)
-        if not event.is_open:
+        if not (event.is_open or event.can_lower):
             raise NotFoundError(NOT_OPEN)
         wanted = party.seats or event.seats or 1
-        if event.standing is Standing.REGISTERED and wanted == event.seats:
+        is_renamed = not event.booker_id and party.name not in (None, event.guest_name)
+        if event.standing is Standing.REGISTERED and wanted == event.seats and not is_renamed:
             return event.standing
         if event.item.appointment.span.ends_at <= now:
             raise ConflictError(N_("This event is over."))
         if wanted > event.seats:
+            if not event.is_open:
+                raise ConflictError(N_("Ask the school if you need more seats."))
             await _keep_to_one_mailbox(conn, reader, event_id, wanted)
         standing = _standing_for(event, wanted, party.wait)
-        await bookings.release(conn, reader, event_id, keeping=event.booker_id)
-        await bookings.hold(conn, reader, event, standing, wanted, party, now)
+        holder = Holder(event.booker_id or event.holder_id, reader.address_id, party.name, party.locale)
+        await bookings.release(conn, reader, event_id, keeping=holder.person_id)
+        await bookings.hold(conn, event_id, holder, standing, wanted, now, keeps_place=bool(event.standing))
         await waiting_list.move_on(conn, config, event_id, now)
+        if reader.address_id and (standing, wanted) != (event.standing, event.seats):
+            await receipts.send(conn, config, event_id, reader.address_id, now, by_office=False)
         await reminders.wake_for_newcomers(conn, now, event_id)
     return standing
 
@@ -49,6 +55,8 @@ async def give_up(
         await waiting_list.lock(conn, event_id)
         if not await bookings.release(conn, reader, event_id):
             raise NotFoundError(N_("You have no seat at this event."))
+        if reader.address_id:
+            await receipts.withdraw(conn, event_id, reader.address_id, template=None)
         await waiting_list.move_on(conn, config, event_id, now)
 
 

@@ -4,14 +4,13 @@ import hashlib
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
-
-from asyncpg import Record
 
 from nhip.base.db import Connection
 from nhip.base.errors import NotFoundError
 from nhip.base.i18n import N_
-from nhip.calendar import agenda, event_pages, feeds, ics, viewers
+from nhip.calendar import agenda, event_groups, event_pages, feeds, ics, viewers
 from nhip.calendar.event_pages import EventReader
 from nhip.calendar.items import Item
 from nhip.calendar.times import DAY, whole_days
@@ -33,7 +32,7 @@ SELECT f.id, f.address_id, (SELECT edition FROM calendar_edition), ARRAY(
         ARRAY(SELECT follower FROM course_followers follower WHERE person_id = p.id),
         ARRAY(SELECT event_id FROM registrations WHERE person_id = p.id AND status = 'registered')
     ) FROM people p WHERE p.address_id = f.address_id AND {IS_ACCOUNT}
-)::text AS relations
+)::text AS relations, EXISTS (SELECT FROM events WHERE group_id IS NOT NULL) AS groups
 FROM calendar_feeds f JOIN people p ON (p.id, p.address_id) = (f.person_id, f.address_id)
 WHERE f.token_hash = $1 AND {IS_ACCOUNT}
 """
@@ -47,7 +46,7 @@ class FeedDocument:
 
 @dataclass(frozen=True, slots=True)
 class _Entry:
-    stamp: Record
+    stamp: dict[str, Any]
     read_at: datetime
     items_hash: bytes
     document: FeedDocument
@@ -112,8 +111,9 @@ class FeedServer:
             self._room += len(self._entries.popitem(last=False)[1].document.body)
 
 
-async def _stamp(conn: Connection, token: str) -> Record:
+async def _stamp(conn: Connection, token: str) -> dict[str, Any]:
     stamp = await conn.fetchrow(_STAMP, feeds.hash_of(token))
     if stamp is None:
         raise NotFoundError(N_("There is no such feed. Make a new one on the calendar page."))
-    return stamp
+    groups = await event_groups.of_address(conn, stamp["address_id"]) if stamp["groups"] else []
+    return {**stamp, "groups": groups}

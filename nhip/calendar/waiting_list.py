@@ -3,8 +3,9 @@
 from datetime import datetime
 
 from nhip.base.db import Connection
-from nhip.calendar import bookings, event_mail, notification_log, revisions
+from nhip.calendar import bookings, event_groups, event_mail, notification_log, receipts, revisions
 from nhip.calendar.event_mail import EventMail
+from nhip.calendar.event_pages import Standing
 from nhip.config import Config
 from nhip.members import settings
 
@@ -19,31 +20,31 @@ async def move_on(conn: Connection, config: Config, event_id: str, now: datetime
     await lock(conn, event_id)
     waiting = await conn.fetch(
         """
-        SELECT b.person_id, b.address_id, b.seats, e.capacity - seats_taken($1) AS room
+        SELECT b.*, e.capacity - seats_taken($1) AS room
         FROM bookings b JOIN events e ON e.id = b.event_id
         WHERE b.event_id = $1 AND b.status = 'waiting' AND e.status = 'scheduled' AND e.starts_at > $2
-        ORDER BY b.registered_at, b.person_id, b.address_id
+        ORDER BY b.registered_at, b.person_id, b.guest_id
         """,
         event_id,
         now,
     )
+    outsiders = await event_groups.outsiders(conn, event_id) if waiting else []
     seated, given = [], 0
     for party in waiting:
-        if party["room"] is None or given + party["seats"] <= party["room"]:
+        fits = party["room"] is None or given + party["seats"] <= party["room"]
+        if fits and party["person_id"] not in outsiders:
+            await bookings.amend(conn, party, Standing.REGISTERED, party["seats"])
             seated.append(party)
             given += party["seats"]
-    if not seated:
+    if not (address_ids := [party["address_id"] for party in seated if party["address_id"]]):
         return
-    await bookings.seat(
-        conn,
-        event_id,
-        [party["person_id"] for party in seated],
-        guests=[party["address_id"] for party in seated if party["person_id"] is None],
-    )
     if (await settings.read_or_fail(conn, config)).calendar_mail:
         (event,) = await revisions.current(conn, "event", [event_id])
         mail = EventMail(config, event, now)
-        people = await event_mail.booked(conn, event_id, [party["address_id"] for party in seated])
+        people = await event_mail.booked(conn, event_id, address_ids)
         await notification_log.send(
             conn, notification_log.new_job("seats"), [mail.to(each, promoted=True) for each in people], now
         )
+    else:
+        for address_id in address_ids:
+            await receipts.send(conn, config, event_id, address_id, now, by_office=True)

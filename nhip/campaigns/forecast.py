@@ -30,6 +30,7 @@ from nhip.kinds.campaigns import store
 from nhip.kinds.campaigns.interruptions import Cause
 from nhip.kinds.campaigns.kind import REF, CampaignKind
 from nhip.kinds.campaigns.model import RUNNING, Campaign, Status
+from nhip.kinds.content import cards
 from nhip.members import settings as switches
 from nhip.members.settings import Mode, Settings
 from nhip.policy.cap import DayResult
@@ -120,6 +121,11 @@ async def faults(runtime: Runtime, conn: Connection, kind: CampaignKind, now: da
         Caveat(code="text", text=Joined(": ", [language, text]) if len(writing.texts) > 1 else text)
         for level, language, text in remarks
         if level == "bad"
+    ]
+    found += [
+        Caveat(code="text", text=Text(cards.FOR_ANOTHER_GROUP, event=card.title))
+        for card in writing.events
+        if card.group_id not in (None, campaign.group_id)
     ]
     if plan.closes_at <= max(now, plan.opens_at):
         found.append(Caveat(code="over", text=Text(N_("Its last day has passed. Choose later days."))))

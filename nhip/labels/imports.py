@@ -102,6 +102,7 @@ IMPORT_COLUMN = {
     "meeting_url": Label(N_("Meeting link")),
     "joining_details": Label(N_("Joining details")),
     "capacity": Label(N_("Seats")),
+    "group_id": Label(N_("Only for the group")),
 }
 
 IMPORT_WORD = {

@@ -15,6 +15,7 @@ KIND = {
     "staff_invitation": Label(N_("Invitation to the console")),
     "weekly_summary": Label(N_("Weekly summary")),
     "sign_in_code": Label(N_("Sign-in code")),
+    "booking_receipt": Label(N_("Receipt for a booking")),
     "event_reminder": Label(N_("Event reminder")),
     "session_notice": Label(N_("Notice about a session")),
     "waiting_list_notice": Label(N_("Notice to a waiting list")),

@@ -27,6 +27,7 @@ SETTING = {
     "daily_email_enabled": Label(N_("Engagement mail through the send API")),
     "calendar_mail": Label(N_("Event reminders and notices of changed classes")),
     "imported_changes": Label(N_("Imported changes that are emailed")),
+    "booking_mail": Label(N_("Receipts for bookings")),
     "class_reminders": Label(N_("Class reminders")),
     "weekly_summary": Label(N_("Weekly summary")),
     "signup": Label(N_("Sign-up")),

@@ -309,7 +309,8 @@ class _Reader:
         when = written_time("datetime", starts, self._times, event.online)
         where = Text(N_("Online")).worded(self._locale) if event.online else event.place
         facts = [[Span(when[:1].upper() + when[1:], bold=True)], [Span(self.slot(Field("text", where)))]]
-        seat = Span(Text(N_("Reserve a seat")).worded(self._locale), link=link(event.url))
+        offer = N_("Join the waiting list") if event.full else N_("Reserve a seat")
+        seat = Span(Text(offer).worded(self._locale), link=link(event.url))
         return Block(
             "card",
             [[Span(self.slot(Field("text", event.title)), link=link(event.url))]],

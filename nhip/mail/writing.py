@@ -45,6 +45,13 @@ class EventCard(BaseModel):
     place: str = ""
     online: bool = False
     url: str = ""
+    group_id: int | None = None
+    """Of the only group that may be shown the card."""
+    full: bool = False
+
+    def is_same(self, other: "EventCard") -> bool:
+        """An event that fills up is still the one that was reviewed."""
+        return self.model_copy(update={"full": other.full}) == other
 
 
 class Writing(BaseModel):

@@ -31,7 +31,9 @@ class Mode(StrEnum):
     LIVE = "live"
 
 
-ALL_OFF = {"mode": Mode.OFF, "daily_email_enabled": False, "calendar_mail": False, "class_reminders": False}
+ALL_OFF = {"mode": Mode.OFF} | dict.fromkeys(
+    ("daily_email_enabled", "calendar_mail", "class_reminders", "booking_mail"), False
+)
 
 
 class ImportedChanges(StrEnum):
@@ -119,6 +121,7 @@ class Settings(BaseModel):
         description="Which changes by import are mailed: those within 48 hours, cancellations too, or all.",
     )
     class_reminders: bool = Field(False, description="Whether households are reminded of tomorrow's classes.")
+    booking_mail: bool = Field(False, description="Whether whoever books an event gets a receipt.")
     weekly_summary: bool = Field(False, description="Whether admins get a summary of the week each Monday.")
     signup: bool = Field(False, description="Whether anyone can ask to subscribe at /subscribe.")
     signup_tags: Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_tags)] = Field(

@@ -167,7 +167,7 @@ async def attendees(conn: Connection, about: Subject) -> list[Attendee]:
         f"""WITH member AS (
                 SELECT p.id, p.name, p.address_id IS NOT NULL AND {IS_ACTIVE} AS has_address
                 FROM people p WHERE {about.accounts(arguments)})
-            SELECT person_id, name FROM bookings
+            SELECT coalesce(person_id, id) AS person_id, name FROM bookings
             WHERE event_id = $1 AND status = 'registered' AND address_id IS NULL
             UNION ALL SELECT id, name FROM member m WHERE NOT has_address AND NOT EXISTS (
                 SELECT FROM guardians g JOIN member guardian ON guardian.id = g.guardian_id

@@ -82,7 +82,7 @@ class Outcome(BaseModel):
 
 
 async def proofread(
-    runtime: Runtime, conn: Connection, texts: Mapping[str, WrittenText]
+    runtime: Runtime, conn: Connection, texts: Mapping[str, WrittenText], to: Audience | None = None
 ) -> tuple[Writing, list[proofs.Remark]]:
     """Refuses a text that cannot go, and returns the warnings about one that can."""
     if any(len(text.body) > LONGEST_BODY for text in texts.values()):
@@ -90,6 +90,9 @@ async def proofread(
             N_("A notice has at most %(most)s characters. For more, write a campaign."), most=LONGEST_BODY
         )
     writing = await cards.writing(conn, runtime.config, texts)
+    for card in writing.events:
+        if to and to.event_id != card.id and card.group_id not in (None, to.group_id):
+            raise InvalidError(cards.FOR_ANOTHER_GROUP, event=card.title)
     catalog = await runtime.catalog(conn)
     remarks = await proofs.remarks(conn, catalog, runtime.links, writing, await runtime.clock.now(conn))
     if remarks and remarks[0].level == "bad":
@@ -125,7 +128,7 @@ async def send(
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
-        writing, _ = await proofread(runtime, conn, texts)
+        writing, _ = await proofread(runtime, conn, texts, to)
         writing = writing.model_copy(update={"for_guests": bool(to.event_id)})
         await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
         about = await audience.subject(conn, to)

@@ -13,8 +13,8 @@ from nhip.base import audit
 from nhip.base.db import BULK_SECONDS, Connection, time_limit
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
-from nhip.calendar import revisions, waiting_mail
-from nhip.calendar.after_write import after_write
+from nhip.calendar import revisions
+from nhip.calendar.after_write import after_people_write, after_write
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.school import address_rows, hand_edits, merged_rows, staging
@@ -140,5 +140,5 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
         if any(report.entity in merge.in_calendar for report in written) or await revisions.are_behind(conn):
             await after_write(conn, runtime.config, merge.now)
         elif any(report.entity in WHO_FOLLOWS for report in written):
-            await waiting_mail.recheck(conn, merge.now)
+            await after_people_write(conn, merge.now)
         await notices.follow_audience(conn, merge.now)

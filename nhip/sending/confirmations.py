@@ -15,6 +15,7 @@ from nhip.base import addresses
 from nhip.base.db import Connection
 from nhip.base.errors import TooManyError
 from nhip.base.i18n import N_
+from nhip.config import Config
 from nhip.mail.letter import Letter
 from nhip.sending import budgets, outbox
 from nhip.sending.context import SendingContext
@@ -25,6 +26,8 @@ DAY = timedelta(days=1)
 REPEAT_WITHIN = timedelta(minutes=10)
 MAX_A_DAY_TO_ONE_ADDRESS = 3
 LOCK = 0x6E686970_20
+GUEST_RECEIPTS = "guest_receipt"
+"""Is in the job of a mail that a stranger causes by booking, which takes from the same budget."""
 
 
 @dataclass(frozen=True)
@@ -159,12 +162,31 @@ async def usage(context: SendingContext, conn: Connection) -> Usage:
         now - DAY,
     )
     assert counts
-    return Usage(**counts, budget=_allowed(await _budget(context, conn, now), counts["today"]))
+    taken = await _taken(conn, now)
+    return Usage(**counts, budget=_allowed(await _budget(context.config, conn, now), taken))
 
 
-async def _budget(context: SendingContext, conn: Connection, now: datetime) -> budgets.Budget:
-    most = context.config.access.confirmations_per_day
-    budget = await budgets.read(conn, context.config, now, without_quota=most)
+async def has_room(conn: Connection, config: Config, now: datetime) -> bool:
+    """Whether the budget allows one more mail. The answer holds until the transaction ends."""
+    await conn.execute("SELECT pg_advisory_xact_lock($1)", LOCK)
+    taken = await _taken(conn, now)
+    return taken < _allowed(await _budget(config, conn, now), taken)
+
+
+async def _taken(conn: Connection, now: datetime) -> int:
+    taken: int = await conn.fetchval(
+        """SELECT (SELECT count(*) FROM confirmations WHERE asked_at > $1)
+                + (SELECT count(*) FROM outbox
+                   WHERE queued_at > $1 AND strpos(job, $2) > 0 AND state <> 'cancelled')""",
+        now - DAY,
+        GUEST_RECEIPTS,
+    )
+    return taken
+
+
+async def _budget(config: Config, conn: Connection, now: datetime) -> budgets.Budget:
+    most = config.access.confirmations_per_day
+    budget = await budgets.read(conn, config, now, without_quota=most)
     return replace(budget, size=min(budget.size, most))
 
 
@@ -182,8 +204,8 @@ async def _refuse_past_limits(
     by_client = [moment for moment, is_theirs in asked if is_theirs]
     if sum(moment > now - HOUR for moment in by_client) >= context.config.access.confirmations_per_client:
         raise TooManyError(N_("Too many requests came from your network. Please try again in an hour."), HOUR)
-    budget = await _budget(context, conn, now)
-    if len(by_client) >= budget.for_one or len(asked) >= _allowed(budget, len(asked)):
+    budget = await _budget(context.config, conn, now)
+    if len(by_client) >= budget.for_one or not await has_room(conn, context.config, now):
         raise TooManyError(N_("We have had too many requests today. Please try again tomorrow."), DAY)
 
 

@@ -28,7 +28,7 @@ async def is_active(conn: Connection) -> bool:
                WHERE action IN ('settings.stop_all', 'settings.updated') AND (
                    action = 'settings.stop_all' OR detail ->> 'mode' <> 'off'
                    OR 'true' IN (detail ->> 'daily_email_enabled', detail ->> 'calendar_mail',
-                                 detail ->> 'class_reminders'))
+                                 detail ->> 'class_reminders', detail ->> 'booking_mail'))
                ORDER BY id DESC LIMIT 1"""
         )
     )

@@ -64,7 +64,7 @@ async def letter_for(
     context = Context(conn, config, current, today, now, [member])
     if not all(await kind.still_valid(context, [Planned(member, pick.ref, pick.community, pick.data)])):
         raise _refusal("left_group" if campaign_id else Skip.NO_LONGER_VALID)
-    await letters.read_own_fields(conn, kind, today, [pick])
+    await letters.complete(conn, kind, today, [pick])
     return pick.letter(kind, today, current.sender_domain)
 
 

@@ -17,7 +17,7 @@ from nhip.calendar import repeats, revisions
 from nhip.kinds import proofs
 from nhip.kinds.content import cards
 from nhip.mail.letter import Letter
-from nhip.mail.writing import Writing
+from nhip.mail.writing import EventCard, Writing
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.sending import outbox, stop_all
@@ -130,7 +130,8 @@ async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: outbox.
 
 
 async def _check_writing(runtime: Runtime, conn: Connection, writing: Writing) -> None:
-    if (await cards.writing(conn, runtime.config, writing.texts)).events != writing.events:
+    present = (await cards.writing(conn, runtime.config, writing.texts)).events
+    if len(present) != len(writing.events) or not all(map(EventCard.is_same, present, writing.events)):
         raise ConflictError(repeats.OUTDATED)
     remarks = await proofs.remarks(
         conn, await runtime.catalog(conn), runtime.links, writing, await runtime.clock.now(conn)

@@ -47,7 +47,7 @@ TO_READ = {
 
 _CONFIRMATIONS = ("sign_in_code", "signup_confirmation", "seat_confirmation")
 _TIMETABLE = ("session_notice", "timetable_notice")
-_CALENDAR = (*_TIMETABLE, "class_reminder", "event_reminder", "waiting_list_notice")
+_CALENDAR = (*_TIMETABLE, "class_reminder", "booking_receipt", "event_reminder", "waiting_list_notice")
 
 QUEUED = f"""
     SELECT 'o' || o.id AS id, o.address_id, o.job, o.template AS kind, o.subject, o.delivery_id,

@@ -34,6 +34,7 @@ COURSES, SESSIONS, EVENTS, COMMUNITIES = (
     ["e0", "e1", "e2"],
     ["a", "b"],
 )
+GROUPS = {1: {"course": "c0"}, 2: {"role": "member"}}
 KEYS = {
     "people": ("id",),
     "communities": ("slug",),
@@ -89,6 +90,7 @@ def choices(address_ids):
                 "starts_at": [NOW.replace(day=5)],
                 "community": [None, *COMMUNITIES],
                 "public": [False, False, True],
+                "group_id": [None, None, *GROUPS],
                 "status": ["scheduled"] * 3 + ["cancelled", "draft"],
                 "mode": ["online", "online", "offline"],
             },
@@ -108,6 +110,12 @@ IMPORTED = {
 }
 
 
+def is_member(school, person, group_id):
+    if group_id == 1:
+        return school["enrollments"][person, "c0"]["status"] == "active"
+    return school["people"][person,]["role"] == "member"
+
+
 def entitled(school, address_id, segments=("account",)):
     """The address's people and learners, its items with their links or None, and the events open to it."""
 
@@ -122,6 +130,7 @@ def entitled(school, address_id, segments=("account",)):
     shown = [p for p in PEOPLE if is_("people", p) and p not in kept_away]
     me = [p for p in shown if p in here and people[p,]["segment"] in segments]
     learners = [p for p in shown if p in me or any(is_("guardians", g, p) for g in me)]
+    active = [p for p in here if p in shown]
     items, invitations = {}, set()
     for (id_,), session in school["sessions"].items():
         course = school["courses"][session["course_id"],]
@@ -132,6 +141,8 @@ def entitled(school, address_id, segments=("account",)):
             items[id_] = link(session["course_id"]) if is_open else None
     for (id_,), event in school["events"].items():
         community, is_on = event["community"], event["status"] == "scheduled"
+        if event["group_id"] and not any(is_member(school, p, event["group_id"]) for p in active):
+            continue
         if any(is_("registrations", id_, p, status="registered") for p in me):
             if event["status"] != "draft":
                 items[id_] = link(id_) if is_on and event["mode"] == "online" else None
@@ -154,6 +165,8 @@ def links_in(feed):
 
 
 async def put(db, table, key, values):
+    if table == "events" and values["group_id"]:
+        values["public"] = False
     row = dict(zip(KEYS[table], key, strict=True)) | values
     if table in ("courses", "events"):
         row |= {"meeting_url": link(key[0]), "slug": key[0], "title": f"title-{key[0]}"}
@@ -177,6 +190,12 @@ class RandomSchool:
 
     async def create(self):
         await self._find_addresses()
+        for id_, rule in GROUPS.items():
+            await self.db.execute(
+                "INSERT INTO groups (id, name, rule, created_at) OVERRIDING SYSTEM VALUE"
+                " VALUES ($1, 'x', $2, $3)",
+                *(id_, rule, NOW),
+            )
         for id_, lines in IMPORTED.items():
             entry = f"UID:{id_}\nSUMMARY:x\nDTSTART:{await self.runtime.clock.now(self.db):%Y%m%d}\n{lines}"
             stream = io.BytesIO(f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{entry}\nEND:VEVENT\nEND:VCALENDAR".encode())
@@ -213,7 +232,7 @@ class RandomSchool:
         await put(self.db, table, key, row)
         # Relations get no hook: a revocation must take effect with no help.
         if table in ("courses", "sessions", "events"):
-            await after_write(self.db, self.runtime.config, NOW, NotifyOptions(tell=False))
+            await self.written()
         return table
 
     async def _erase(self):
@@ -258,13 +277,23 @@ class RandomSchool:
         for table in self.tables:
             for key, row in self.rows[table].items():
                 await put(self.db, table, key, row)
-        await after_write(self.db, self.runtime.config, NOW, NotifyOptions(tell=False))
+        await self.written()
         self._note_mailboxes()
+
+    async def written(self):
+        await after_write(self.db, self.runtime.config, NOW, NotifyOptions(tell=False))
+        for (_, person), row in self.rows["registrations"].items():
+            if self.rows["people"][person,]["status"] == "inactive":
+                row["status"] = "cancelled"
 
     def _note_mailboxes(self):
         for (guardian, learner), row in self.rows["guardians"].items():
             if row["status"] == "revoked" and (address_id := self.rows["people"][guardian,]["address_id"]):
                 self.rows["held"][guardian, learner].add(address_id)
+
+    def _in_group(self, address_id, event):
+        here = [p for (p,), row in self.rows["people"].items() if row["address_id"] == address_id]
+        return any(is_member(self.rows, p, event["group_id"]) for p in here)
 
     def may_read(self, address_id, segments=("account",)):
         """The names, titles, links and passcodes that the address may be shown."""
@@ -273,11 +302,17 @@ class RandomSchool:
         mentors = [
             row["mentor_id"] or self.rows["courses"][row["course_id"],]["mentor_id"] for row in sessions
         ]
-        # A cancelled event stays listed for those it was open to.
+        # A cancelled event stays listed for those it was open to, and a booked one for whoever has a seat.
+        holders = [p for p in learners if self.rows["people"][p,]["address_id"] == address_id]
         events = [
             id_
             for (id_,), row in self.rows["events"].items()
-            if row["status"] == "cancelled" or row["public"]
+            if (row["status"] == "cancelled" and (not row["group_id"] or self._in_group(address_id, row)))
+            or row["public"]
+            or (
+                row["group_id"]
+                and any(self.rows["registrations"][id_, p]["status"] == "registered" for p in holders)
+            )
         ]
         titled = [*items, *invitations, *events, *(row["course_id"] for row in sessions)]
         return {
@@ -339,6 +374,7 @@ async def test_no_page_or_mail_shows_a_name_title_or_link_to_the_wrong_address(
     for turn in range(6):
         for _ in range(8):
             await school.change()
+        await school.written()
         for path in paths:
             public = {f"title-{id_}" for (id_,), row in school.rows["events"].items() if row["public"]}
             assert secrets_in((await client.get(path)).text) <= public
@@ -349,7 +385,10 @@ async def test_no_page_or_mail_shows_a_name_title_or_link_to_the_wrong_address(
                 assert found <= school.may_read(address.id), (address, path)
                 seen["pages"] += len(found)
             signed = runtime.links.personal(config.event_url("e0"), address.public_id)
-            assert secrets_in((await client.get(signed)).text) <= {"title-e0"}
+            linked = {"title-e0"}
+            if school.rows["events"]["e0",]["group_id"]:
+                linked &= school.may_read(address.id, ("account", "legacy"))
+            assert secrets_in((await client.get(signed)).text) <= linked
 
         smtp.clear()
         await class_reminders.ask_if_due(db, config, await runtime.clock.now(db))

@@ -123,11 +123,18 @@ async def test_cancelling_gives_the_rest_their_days_mail_back(office, steps, thi
     assert (await steps.ends(), (await office.progress(id)).left_out) == ({"sent": 6}, {"cancelled": 3})
 
 
-async def test_cancelling_its_event_stops_it_with_the_next_mail(office, admin, third_mail_in_flight):
+@pytest.mark.parametrize("by_file", [False, True])
+async def test_cancelling_its_event_stops_it_with_the_next_mail(
+    office, admin, load, third_mail_in_flight, by_file
+):
     event = (
         await admin.post("/api/admin/events", json={"title": "Gala", "starts_at": f"{NEXT}T19:00"})
     ).json()
     await office.approved(texts={"vi": {"subject": "News", "body": f"{{event:{event['id']}}}"}})
     async with third_mail_in_flight():
-        await admin.patch(f"/api/admin/events/{event['id']}", json={"status": "cancelled"})
+        if by_file:
+            rows = f"id,slug,title,starts_at,status\ngala,gala,Gala,{NEXT} 19:00,cancelled"
+            await load("events", rows, overwrite=True)
+        else:
+            await admin.patch(f"/api/admin/events/{event['id']}", json={"status": "cancelled"})
     assert inboxes(office) == {("News",): 3}

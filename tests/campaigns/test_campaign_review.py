@@ -113,6 +113,15 @@ async def test_a_new_sender_after_the_approval_needs_a_new_review(office, steps,
     assert office.inboxes() == EVERYONE
 
 
+async def test_an_event_that_fills_up_after_review_is_offered_by_its_waiting_list(office, db, smtp):
+    await add(db, "events", id="e1", slug="recital", title="Recital", starts_at="2026-04-01T18:00")
+    await office.approved(texts=texts(body="{event:e1}"))
+    await db.execute("UPDATE events SET capacity = 0")
+    await office.send()
+    assert office.inboxes() == EVERYONE
+    assert "danh sách chờ" in smtp.mails[-1].text
+
+
 async def test_an_invitation_to_an_event_that_was_cancelled_does_not_go(office, db):
     await add(db, "events", id="e1", slug="recital", title="Recital", starts_at="2026-04-01T18:00")
     id = await office.approved(texts=texts(body="{event:e1}"))

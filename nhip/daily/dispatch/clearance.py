@@ -47,7 +47,7 @@ async def change(
     linked = [name for text in parsed for name in text.files]
     if linked and await files.missing(conn, linked):
         return Change(Cause.FILE)
-    if moved := next((card for card in review.events if card != present[card.id]), None):
+    if moved := next((card for card in review.events if not card.is_same(present[card.id])), None):
         return Change(Cause.EVENT_CHANGED, moved.id, moved.title)
     if catalog.campaign_fingerprint(kind, settings.sender_domain) == review.fingerprint:
         return None

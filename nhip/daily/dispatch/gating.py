@@ -158,7 +158,7 @@ async def judge(
     errors: dict[str, str] = {}
     for kind, group in passed.items():
         async with isolated(conn, kind, errors):
-            await letters.read_own_fields(conn, catalog.sendable[kind], plan.day, [one.pick for one in group])
+            await letters.complete(conn, catalog.sendable[kind], plan.day, [one.pick for one in group])
             asked = [Planned(p.member, p.ref, p.community, p.data) for one in group if (p := one.pick).member]
             for one, valid in list(
                 zip(group, await catalog.sendable[kind].still_valid(ctx, asked), strict=True)

@@ -17,6 +17,7 @@ from nhip.kinds.campaigns import store
 from nhip.kinds.campaigns.kind import CampaignKind
 from nhip.kinds.campaigns.model import campaign_id_of
 from nhip.kinds.catalog import Catalog
+from nhip.kinds.content import cards
 from nhip.mail.letter import Letter, Purpose, Recipient, Rendered
 from nhip.members import own_fields
 from nhip.members.audience import load
@@ -65,8 +66,12 @@ class Pick:
         )
 
 
-async def read_own_fields(conn: Connection, kind: Kind, day: date, found: Sequence[Pick]) -> None:
-    """Gives each pick its values. A kind that uses none of the school's fields costs no query."""
+async def complete(conn: Connection, kind: Kind, day: date, found: Sequence[Pick]) -> None:
+    """Reads what is settled only as a mail goes: the school's fields, and which of its events are full."""
+    if (writing := kind.writing({})) and writing.events:
+        full = await cards.full(conn, writing.events)
+        for pick in found:
+            pick.data = {**pick.data, "full": full}
     if kind.own_fields:
         values = await own_fields.of_addresses(
             conn, kind.own_fields, [pick.address_id for pick in found], day
@@ -107,7 +112,7 @@ async def render(runtime: Runtime, scope: Scope, conn: Connection, day: date, ad
     if kind is None:
         raise NotFoundError(N_("This address has no mail in the plan for %(day)s."), day=day)
     domain = (await read_or_fail(conn, runtime.config)).sender_domain
-    await read_own_fields(conn, kind, day, found)
+    await complete(conn, kind, day, found)
     return catalog.render(found[0].letter(kind, day, domain))
 
 
@@ -119,7 +124,7 @@ async def render_unplanned(
     public_id = await conn.fetchval("SELECT public_id FROM addresses WHERE id = $1", address_id)
     (member,) = await load.members(conn, runtime.config, day, ids=[address_id])
     pick = Pick(address_id, public_id, 0, kind, ref, None, Tier.NEW, data, member)
-    await read_own_fields(conn, catalog.sendable[kind], day, [pick])
+    await complete(conn, catalog.sendable[kind], day, [pick])
     return catalog.render(pick.letter(catalog.sendable[kind], day, settings.sender_domain))
 
 

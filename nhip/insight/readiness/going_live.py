@@ -15,7 +15,7 @@ from nhip.members.settings import Mode, RefusedSettingError, Settings
 from nhip.runtime import Runtime
 from nhip.sending import stop_all
 
-MAILING_SWITCHES = ("daily_email_enabled", "calendar_mail", "class_reminders", "signup")
+MAILING_SWITCHES = ("daily_email_enabled", "calendar_mail", "class_reminders", "booking_mail", "signup")
 """Each sends members links, whatever the mode."""
 
 

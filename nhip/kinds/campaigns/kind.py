@@ -9,7 +9,7 @@ from nhip.kinds.campaigns.model import Campaign, Variant
 from nhip.mail import fields
 from nhip.mail.letter import Letter, Purpose, Recipient
 from nhip.mail.writing import EventCard, Writing
-from nhip.members.groups import membership
+from nhip.members.groups import membership, saved
 from nhip.members.groups.rules import Part
 from nhip.policy.model import Candidate, Rule
 
@@ -50,7 +50,11 @@ class CampaignKind(Kind):
 
     def writing(self, data: Data) -> Writing:
         """A row in a subject test names its subject. Any other gets the winner."""
-        return self.writings[data.get("subject") or self.campaign.winner or "a"]
+        writing = self.writings[data.get("subject") or self.campaign.winner or "a"]
+        if "full" not in data:
+            return writing
+        events = tuple(card.model_copy(update={"full": card.id in data["full"]}) for card in writing.events)
+        return writing.model_copy(update={"events": events})
 
     def specimen(self, language: str) -> Letter:
         """One language's mail to nobody, to be looked at."""
@@ -66,6 +70,9 @@ class CampaignKind(Kind):
 
     async def still_valid(self, ctx: Context, rows: Sequence[Planned]) -> Sequence[bool]:
         inside = await membership.among(ctx.conn, self.group, [row.member.address_id for row in rows])
+        # Its own rule is as it was submitted, but an event is for its group as that is now.
+        for group_id in {card.group_id for card in self.writings["a"].events if card.group_id}:
+            inside = await saved.among(ctx.conn, group_id, inside)
         return [row.member.address_id in inside for row in rows]
 
     def sample(self, config: Config, locale: str) -> Data:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from nhip.base.db import Connection
+from nhip.base.i18n import N_
 from nhip.config import Config
 from nhip.config.school import School
 from nhip.kinds.content.events import OPEN_EVENTS, Event
@@ -11,6 +12,7 @@ from nhip.mail import commonmark
 from nhip.mail.writing import EventCard, Writing, WrittenText
 
 MAX_OFFERED = 50
+FOR_ANOTHER_GROUP = N_("“%(event)s” is only for one group. Send this to that group, or take its card out.")
 
 
 def _card(config: Config, event: Event) -> EventCard:
@@ -22,6 +24,8 @@ def _card(config: Config, event: Event) -> EventCard:
         place=event.place or "",
         online=event.online,
         url=config.event_url(event.slug, event_id=event.id),
+        group_id=event.group_id,
+        full=event.full,
     )
 
 
@@ -30,6 +34,12 @@ async def writing(conn: Connection, config: Config, texts: Mapping[str, WrittenT
     ids = [event_id for text in texts.values() for event_id in commonmark.event_ids(text)]
     rows = await conn.fetch(f"{OPEN_EVENTS} AND e.id = ANY($1) ORDER BY e.id", ids) if ids else []
     return Writing(texts=dict(texts), events=tuple(_card(config, Event(*row)) for row in rows))
+
+
+async def full(conn: Connection, events: Sequence[EventCard]) -> list[str]:
+    """The ids of those that have no seat left now."""
+    query = "SELECT id FROM events WHERE id = ANY($1) AND capacity <= seats_taken(id) ORDER BY id"
+    return [event_id for (event_id,) in await conn.fetch(query, [event.id for event in events])]
 
 
 async def over(

@@ -16,7 +16,7 @@ OPEN_EVENTS = """
     SELECT e.id, e.slug, mailed_title(e.title), e.starts_at, e.community, c.name, e.mode = 'online',
            CASE WHEN e.mode = 'offline'
                 THEN without_meeting_link(concat_ws(', ', e.venue, e.address)) END,
-           e.capacity IS NOT NULL AND e.capacity <= seats_taken(e.id), e.all_day
+           e.capacity IS NOT NULL AND e.capacity <= seats_taken(e.id), e.all_day, e.group_id
     FROM events e LEFT JOIN communities c ON c.slug = e.community
     WHERE e.status = 'scheduled' AND (e.community IS NULL OR c.status = 'active')
 """
@@ -33,6 +33,7 @@ class Event(NamedTuple):
     place: str | None
     full: bool
     all_day: bool
+    group_id: int | None
 
     def shown(self, config: Config, segment: str) -> Data:
         return {
@@ -48,8 +49,11 @@ class Event(NamedTuple):
         }
 
 
-async def upcoming(ctx: Context, days: int) -> list[Event]:
-    """Those that start by the end of the day `days` ahead, soonest first."""
+async def upcoming(ctx: Context, days: int, *, of_groups: bool = False) -> list[Event]:
+    """Those that start by the end of the day `days` ahead, soonest first.
+
+    A caller that asks for those `of_groups` too must offer each only to its group.
+    """
     if "events" not in ctx.memo:
         rows = await ctx.conn.fetch(
             f"{OPEN_EVENTS} AND e.starts_at >= $1 AND e.starts_at < $2 ORDER BY e.starts_at, e.id",
@@ -58,13 +62,15 @@ async def upcoming(ctx: Context, days: int) -> list[Event]:
         )
         ctx.memo["events"] = [Event(*row) for row in rows]
     end = midnight(ctx, days + 1)
-    return [event for event in ctx.memo["events"] if event.starts_at < end]
+    return [
+        event for event in ctx.memo["events"] if event.starts_at < end and (of_groups or not event.group_id)
+    ]
 
 
-async def by_id(ctx: Context, ids: Collection[str]) -> dict[str, Event]:
+async def by_id(ctx: Context, ids: Collection[str], *, of_groups: bool = False) -> dict[str, Event]:
     """Those of them that are still on."""
     rows = await ctx.conn.fetch(f"{OPEN_EVENTS} AND e.id = ANY($1)", list(ids))
-    return {row[0]: Event(*row) for row in rows}
+    return {row[0]: Event(*row) for row in rows if of_groups or not row["group_id"]}
 
 
 async def summaries(ctx: Context, ids: Collection[str]) -> dict[str, str | None]:

@@ -1,5 +1,6 @@
 """The saved groups. This module alone writes their table."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import ConflictError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
+from nhip.members.groups import membership
 from nhip.members.groups.rules import Part, Rule
 
 LONGEST_NAME = 120
@@ -37,6 +39,11 @@ async def get(conn: Connection, group_id: int, *, lock: bool = False) -> Group:
     return Group(**row)
 
 
+async def among(conn: Connection, group_id: int, address_ids: Collection[int]) -> set[int]:
+    """Returns those of the addresses that are in the group now."""
+    return await membership.among(conn, (await get(conn, group_id)).rule, address_ids)
+
+
 async def listed(conn: Connection, scope: Scope) -> list[Group]:
     scope.require(Permission.GROUPS_READ)
     return [Group(**row) for row in await conn.fetch("SELECT * FROM groups ORDER BY caseless(name), id")]
@@ -60,6 +67,10 @@ async def change(
 async def delete(conn: Connection, scope: Scope, group_id: int) -> None:
     scope.require(Permission.GROUPS_EDIT)
     await get(conn, group_id)
+    if title := await conn.fetchval("SELECT title FROM events WHERE group_id = $1 LIMIT 1", group_id):
+        raise ConflictError(
+            N_("The event “%(event)s” is for this group, so it cannot be deleted."), event=title
+        )
     try:
         await conn.execute("DELETE FROM groups WHERE id = $1", group_id)
     except asyncpg.ForeignKeyViolationError:

@@ -73,8 +73,17 @@ EVENTS = Described(
         Column("public", BOOLEAN, default="false"),
         Column("all_day", BOOLEAN, default="false"),
         JOINING_DETAILS,
+        Column("group_id", whole(1, 10**9)),
     ),
-    checks=(Check("ends_at", "{ends_at} < {starts_at}", N_("the event would end before it starts")),),
+    checks=(
+        Check("ends_at", "{ends_at} < {starts_at}", N_("the event would end before it starts")),
+        Check(
+            "group_id",
+            "{group_id} IS NOT NULL AND {group_id} NOT IN (SELECT id FROM groups)",
+            N_("there is no such group"),
+        ),
+        Check("public", "{public} AND {group_id} IS NOT NULL", N_("an event for a group cannot be public")),
+    ),
     make_ids=made_ids.for_events,
     in_calendar=True,
 )

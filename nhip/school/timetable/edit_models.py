@@ -134,6 +134,7 @@ class EventEdit(ItemEdit):
     all_day: bool = Field(False, description="It fills the days from that of starts_at to that of ends_at.")
     status: Literal["scheduled", "cancelled", "draft"] = "scheduled"
     community: Words = None
+    group_id: Annotated[int | None, Trimmed] = Field(None, description="Only this group sees it and books.")
     public: bool = Field(False, description="Whether anyone may see it and book.")
     mode: Mode = "online"
     capacity: Annotated[int | None, Trimmed] = None
@@ -148,6 +149,12 @@ class EventEdit(ItemEdit):
 
 class NewEvent(EventEdit):
     title: Title
+    starts_at: Moment
+
+
+class EventCopy(EventEdit):
+    """What differs from the original."""
+
     starts_at: Moment
 
 

@@ -10,7 +10,6 @@ from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_, Text
 from nhip.calendar import waiting_list
 from nhip.calendar.times import Span, all_day_span, event_span
-from nhip.kinds import revision
 from nhip.school.entities import made_ids
 from nhip.school.entities.communities import EVENTS
 from nhip.school.timetable import questions
@@ -19,8 +18,21 @@ from nhip.school.timetable.editor import Editor
 
 
 async def create(editor: Editor, event: NewEvent) -> str:
-    slug = await made_ids.unused_slug(editor.conn, EVENTS, event.title)
-    await editor.insert(EVENTS, _timed(editor, None, event) | {"id": slug, "slug": slug})
+    return await _insert(editor, _timed(editor, None, event), event)
+
+
+async def copy(editor: Editor, event_id: str, edit: EventEdit) -> str:
+    """Makes a new event like this one but for the edit, with no bookings. It is not cancelled."""
+    original = await editor.stored(EVENTS, event_id)
+    values = {column.name: original[column.name] for column in EVENTS.columns}
+    if values["status"] == "cancelled":
+        values["status"] = "scheduled"
+    return await _insert(editor, values | _timed(editor, original, edit), edit)
+
+
+async def _insert(editor: Editor, values: dict[str, Any], event: EventEdit) -> str:
+    slug = await made_ids.unused_slug(editor.conn, EVENTS, values["title"])
+    await editor.insert(EVENTS, values | {"id": slug, "slug": slug})
     after = await editor.stored(EVENTS, slug)
     editor.ask([*questions.about_summary(event.summary, after), *_about(editor, None, after, taken=0)])
     await editor.finish("event.created", slug, {})
@@ -31,8 +43,6 @@ async def change(editor: Editor, event_id: str, edit: EventEdit) -> None:
     before = await editor.stored(EVENTS, event_id)
     if not (fields := await editor.update(EVENTS, [(before, _timed(editor, before, edit))])):
         return
-    # A dispatch may have checked a batch of mail that shows the event as it was.
-    await revision.bump(editor.conn)
     taken = await editor.conn.fetchval("SELECT seats_taken($1)", event_id)
     after = await editor.stored(EVENTS, event_id)
     editor.ask([*questions.about_summary(edit.summary, after), *_about(editor, before, after, taken)])
@@ -83,6 +93,10 @@ def _about(editor: Editor, before: Record | None, after: Record, taken: int) -> 
             ),
             count=taken,
         )
+    if taken and differs("group_id") and after["group_id"]:
+        yield Text(N_("Those who booked and are not in the group keep their seats, marked on the door list."))
+    if before and before["group_id"] and not after["group_id"]:
+        yield Text(N_("It is no longer only for its group, so others can see it and book."))
     if differs("capacity") and after["capacity"] is not None and after["capacity"] < taken:
         yield Text(N_("Seats taken: %(count)s, which is more. Nobody loses theirs."), count=taken)
     if differs("public", "mode") and after["public"] and after["mode"] == "online":

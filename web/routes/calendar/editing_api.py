@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 from nhip.base.permissions import Permission
 from nhip.calendar import listings, rosters
 from nhip.calendar.listings import Course, CourseFilter, ListedEvent, ListedItem, Mentor, Session
-from nhip.calendar.rosters import Booking, Enrolled
+from nhip.calendar.rosters import Enrolled
 from nhip.school.timetable import courses, events, holidays, sessions, weekly_runs
 from nhip.school.timetable.edit_models import (
     CourseEdit,
+    EventCopy,
     EventEdit,
     NewCourse,
     NewEvent,
@@ -54,10 +55,6 @@ class Sessions(BaseModel):
 
 class Roster(BaseModel):
     items: list[Enrolled]
-
-
-class Bookings(BaseModel):
-    items: list[Booking]
 
 
 class Holidays(BaseModel):
@@ -193,12 +190,11 @@ async def create_event(call: Call, body: NewEvent) -> ListedEvent:
         return await listings.event(edit.conn, call.scope, await events.create(edit, body))
 
 
-@api("GET", "/api/admin/door-lists/{event_id:path}", Permission.EVENTS_READ)
-async def door_list(call: Call, event_id: str) -> Bookings:
-    """Who has a seat at an event, by name, and then who waits for one."""
-    async with call.db() as conn:
-        await listings.event(conn, call.scope, event_id)
-        return Bookings(items=await rosters.of_event(conn, call.scope, event_id))
+@api("POST", "/api/admin/events/{event_id:path}/copy", Permission.EVENTS_EDIT, status=201, audit=None)
+async def copy_event(call: Call, event_id: str, body: EventCopy) -> ListedEvent:
+    """Makes a new event like this one, with no bookings. A new start alone keeps its length."""
+    async with editor(call) as edit:
+        return await listings.event(edit.conn, call.scope, await events.copy(edit, event_id, body))
 
 
 @api("PATCH", "/api/admin/events/{event_id:path}", Permission.EVENTS_EDIT, audit=None)

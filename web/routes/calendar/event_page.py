@@ -6,10 +6,10 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from nhip.base.db import Connection
-from nhip.base.errors import ConflictError, NotFoundError
+from nhip.base.errors import ConflictError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
-from nhip.calendar import bookings, event_pages, ics, seats
+from nhip.calendar import bookings, door, event_pages, ics, seats
 from nhip.calendar.event_pages import EventPage, EventReader, Standing
 from nhip.calendar.seats import LONGEST_NAME, MAX_SEATS
 from nhip.config.links import event_path
@@ -26,6 +26,7 @@ BOOKED = {
     Standing.REGISTERED: N_("Your booking is saved."),
     Standing.WAITING: N_("You are on the waiting list."),
 }
+HELD_MEANWHILE = N_("This address already has a booking (seats: %(count)s). Nothing was changed.")
 
 
 class EventPageQuery(BaseModel):
@@ -37,7 +38,9 @@ class BookingForm(Form):
     action: Literal["book", "wait", "give_up"] = "book"
     event_id: str | None = None
     """Of the event that the page showed."""
-    seats: int | None = Field(None, ge=1, le=MAX_SEATS)
+    held: int | None = None
+    """The seats that the page showed as booked."""
+    seats: int | None = Field(None, ge=1, le=door.MAX_SEATS)
     name: str | None = Field(None, max_length=LONGEST_NAME)
 
 
@@ -84,7 +87,13 @@ async def book(call: Call, slug: str, query: EventPageQuery, form: BookingForm) 
         try:
             if form.action == "give_up":
                 await seats.give_up(conn, call.config, reader, found.item.id, now)
-                return call.redirect(here, call.gettext("You have given up your seat."))
+                # Without the booking, the event may be closed to them.
+                onward = here if found.is_open else "/events"
+                return call.redirect(onward, call.gettext("You have given up your seat."))
+            if (form.seats or 0) > max(MAX_SEATS, found.seats):
+                raise InvalidError(N_("Ask the school if you need more seats."))
+            if found.seats and form.held is not None and found.seats not in (form.held, form.seats):
+                raise ConflictError(HELD_MEANWHILE, count=found.seats)
             party = bookings.Party(form.seats, form.action == "wait", form.name, call.locale)
             standing = await seats.book(conn, call.config, reader, found.item.id, party, now)
         except (ConflictError, NotFoundError) as error:
@@ -113,13 +122,16 @@ def _signed_in(call: Call) -> EventReader:
     return EventReader(call.visitor.address_id if call.visitor and call.visitor.person_ids else None)
 
 
+def _is_office(call: Call) -> bool:
+    """The office can look at any page that it can send a link to."""
+    return call.route.method == "GET" and call.scope.allows(Permission.EVENTS_READ)
+
+
 async def _reader(call: Call, conn: Connection, slug: str) -> EventReader:
     """A signed link speaks for its address, whoever is signed in."""
     query = call.request.query_params
     if "u" not in query:
-        # The office can look at any page that it can send a link to.
-        is_office = call.route.method == "GET" and call.scope.allows(Permission.EVENTS_READ)
-        return _signed_in(call)._replace(by_link=bool(is_office))
+        return _signed_in(call)._replace(by_link=_is_office(call))
     return EventReader(
         await address_by_link(call, conn, call.runtime.links.read_seat(slug, query)), by_link=True
     )
@@ -128,6 +140,5 @@ async def _reader(call: Call, conn: Connection, slug: str) -> EventReader:
 async def _event(
     call: Call, conn: Connection, reader: EventReader, slug: str, event_id: str | None
 ) -> EventPage:
-    return await event_pages.by_slug(
-        conn, reader, slug, event_id, await call.now(conn), call.config.school.zone
-    )
+    now, zone = await call.now(conn), call.config.school.zone
+    return await event_pages.by_slug(conn, reader, slug, event_id, now, zone, for_office=_is_office(call))

@@ -52,7 +52,11 @@ async def confirm_page(call: Call, query: BookingToken) -> Response:
         if request.confirmed or not event.is_open:
             return call.redirect(own_page)
         return call.render(
-            "calendar/confirm_seat.html", event=event, request=request, now=await call.now(conn)
+            "calendar/confirm_seat.html",
+            event=event,
+            request=request,
+            own_page=own_page,
+            now=await call.now(conn),
         )
 
 

@@ -25,7 +25,7 @@ from web.routing import page
 
 LIMITS = {"daily_quota", "cap_start", "cap_max", "ramp_pct"}
 VOLUME = {*LIMITS, "per_minute"}
-SWITCHES = {"calendar_mail", "class_reminders", "weekly_summary", "daily_email_enabled"}
+SWITCHES = {"calendar_mail", "class_reminders", "booking_mail", "weekly_summary", "daily_email_enabled"}
 
 
 class VolumeAnswers(BaseModel):

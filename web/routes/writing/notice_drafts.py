@@ -142,7 +142,7 @@ async def confirm_page(call: Call, key: UUID) -> Response:
 async def _confirmation(call: Call, draft: Draft) -> Response:
     async with call.db() as conn:
         about, count = await _subject(call, conn, draft.to), await audience.count(conn, call.scope, draft.to)
-        writing, remarks = await store.proofread(call.runtime, conn, draft.texts)
+        writing, remarks = await store.proofread(call.runtime, conn, draft.texts, draft.to)
         catalog, stopped = await call.runtime.catalog(conn), await stop_all.is_active(conn)
     locale = call.config.school.locale
     wanted = Counter(count.languages) + Counter({locale: count.addresses - sum(count.languages.values())})

@@ -8,6 +8,7 @@ from nhip.kinds.base import Context, Data, Kind, Offer, Planned
 from nhip.kinds.content import events, sample_data
 from nhip.kinds.content.community_groups import community_groups, relevance
 from nhip.kinds.shard import PeopleFilter
+from nhip.members.groups import saved
 from nhip.policy.model import Candidate, Category, KindClass, Rule
 
 DAYS_AHEAD = 10
@@ -21,10 +22,11 @@ class EventUpcoming(Kind):
     sender = "events"
 
     async def candidates(self, ctx: Context) -> Iterable[Offer]:
-        coming = [event for event in await events.upcoming(ctx, DAYS_AHEAD) if not event.full]
+        coming = [event for event in await events.upcoming(ctx, DAYS_AHEAD, of_groups=True) if not event.full]
         if not coming:
             return ()
         going = await _registered(ctx, PeopleFilter.shard(ctx), [event.id for event in coming])
+        inside = await _in_groups(ctx, coming, [member.address_id for member in ctx.members])
         name, table = self.name, relevance(ctx)
         covered_from = ctx.day.toordinal() - WEEKLY_COVERS_DAYS
         made: dict[tuple[str | None, float], list[tuple[float, int, Candidate]]] = {}
@@ -60,6 +62,7 @@ class EventUpcoming(Kind):
                     if not (
                         candidate.ref in had
                         or (listed and event.community == home)
+                        or (event.group_id and member.address_id not in inside[event.group_id])
                         or (going and (member.address_id, event.id) in going)
                     ):
                         offers.append((member, candidate))
@@ -76,12 +79,14 @@ class EventUpcoming(Kind):
         return [data[candidate.item.id, member.segment] for member, candidate in chosen]
 
     async def still_valid(self, ctx: Context, rows: Sequence[Planned]) -> Sequence[bool]:
-        on = await events.by_id(ctx, {row.data["id"] for row in rows})
+        on = await events.by_id(ctx, {row.data["id"] for row in rows}, of_groups=True)
         on = {key: event for key, event in on.items() if event.starts_at > ctx.at and not event.full}
         going = await _registered(ctx, PeopleFilter.of(rows), on)
+        inside = await _in_groups(ctx, on.values(), [row.member.address_id for row in rows])
         return [
             events.as_mailed(ctx, [row.data], on, row.member.segment)
             and (row.member.address_id, row.data["id"]) not in going
+            and (not (group_id := on[row.data["id"]].group_id) or row.member.address_id in inside[group_id])
             for row in rows
         ]
 
@@ -100,6 +105,12 @@ class EventUpcoming(Kind):
             "worked, and what only cost money. The second half is for your questions."
         )
         return sample_data.events(config, locale)[0] | {"summary": summary}
+
+
+async def _in_groups(ctx: Context, coming: Iterable[events.Event], ids: list[int]) -> dict[int, set[int]]:
+    """For each group that one of the events is for, those of the addresses that are in it."""
+    groups = {event.group_id for event in coming if event.group_id}
+    return {group_id: await saved.among(ctx.conn, group_id, ids) for group_id in groups}
 
 
 async def _registered(ctx: Context, scope: PeopleFilter, ids: Collection[str]) -> set[tuple[int, str]]:

@@ -22,7 +22,7 @@ async def communities(ctx: Context) -> dict[str, dict[str, Any]]:
     rows = await ctx.conn.fetch(
         """SELECT slug, name, audience, topic, example,
                   (SELECT count(*) FROM events WHERE status = 'scheduled' AND starts_at >= $1
-                     AND coalesce(community, c.slug) = c.slug) AS upcoming_events,
+                     AND group_id IS NULL AND coalesce(community, c.slug) = c.slug) AS upcoming_events,
                   EXISTS (SELECT FROM courses WHERE community = c.slug AND status = 'active'
                             AND private_learner_id IS NULL) AS has_courses,
                   EXISTS (SELECT FROM books WHERE community = c.slug AND status = 'published') AS has_books,
