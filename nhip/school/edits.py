@@ -11,6 +11,7 @@ from nhip.calendar.news import NotifyOptions
 from nhip.calendar.revisions import ItemChange
 from nhip.runtime import Runtime
 from nhip.school import ingest
+from nhip.school.batch import Batch
 from nhip.school.entities.base import Entity
 from nhip.school.entities.courses import SESSIONS
 from nhip.school.merge import Merge, merging
@@ -34,12 +35,16 @@ class Edit:
         self.owed: list[ItemChange] = []
         """The changes that people will be told of."""
 
+    def batch(self, entity: Entity) -> Batch:
+        batch = self._merge.batch(entity, entity.name)
+        batch.is_edit = True
+        return batch
+
     async def upsert(self, entity: Entity, *rows: ingest.Row) -> Report:
         """A key that a row leaves out changes nothing. A bad value raises RefusedError."""
         if entity is not SESSIONS:
             self.scope.require_whole_school()
-        batch = self._merge.batch(entity, entity.name)
-        batch.is_edit = True
+        batch = self.batch(entity)
         # Of several sessions the first speaks for all. Of several people, none does.
         followed = rows[0] if len(rows) == 1 or (rows and entity.table != "people") else None
         before = followed and await self._stored(entity, followed)

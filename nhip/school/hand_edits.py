@@ -16,7 +16,7 @@ from nhip.school.entities.tag_columns import FIELD_PREFIX
 from nhip.school.report import Conflict, Side
 
 TABLES = (
-    *("people", "courses", "sessions", "events"),
+    *("people", "courses", "sessions", "weekly_runs", "events"),
     *("enrollments", "guardians", "memberships", "registrations"),
 )
 """Those that can be edited by hand."""
@@ -88,7 +88,7 @@ async def spare(batch: Batch, entity: Entity, missing: str) -> str:
 
 
 async def forget_mentors(conn: Connection, person_ids: Collection[str]) -> None:
-    for table in ("courses", "sessions"):
+    for table in ("courses", "sessions", "weekly_runs"):
         await conn.execute(
             f"""UPDATE {table} SET file_values = file_values || '{{"mentor_id": "erased"}}'
                 WHERE file_values ->> 'mentor_id' = ANY($1)""",

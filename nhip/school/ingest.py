@@ -3,7 +3,10 @@
 import asyncio
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, time
 from functools import partial
+from typing import Any
 
 from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_, Number, Text
@@ -42,7 +45,7 @@ async def ingest(
         batch = merge.batch(entity, "delete")
         if delete:
             keys = [column for column in entity.columns if column.name in entity.key + entity.either]
-            await _stage(merge, batch, entity, keys, delete)
+            await _stage(batch, entity, keys, delete)
             await merge.lock()
             await staging.resolve(batch, entity)
             if batch.report.refused:
@@ -66,14 +69,31 @@ async def ingest(
 async def upsert(
     merge: Merge, batch: Batch, entity: Entity, rows: Sequence[Row], refusal: str | None
 ) -> None:
-    await _stage(merge, batch, entity, entity.columns, rows)
+    await _stage(batch, entity, entity.columns, rows)
     await merge.upsert(batch, entity, refusal)
     await staging.drop(batch)
 
 
-async def _stage(
-    merge: Merge, batch: Batch, entity: Entity, columns: Sequence[Column], rows: Sequence[Row]
-) -> None:
+async def write_within(batch: Batch, entity: Entity, rows: Sequence[Row]) -> tuple[Report, list[Any]]:
+    """Writes rows that follow from a batch's or an edit's work, all or none. Returns their keys too."""
+    report = Report(entity.name, batch.report.source)
+    part = replace(batch, table="staged_within", report=report, only_new=False, is_derived=True, stranded=[])
+    await _stage(part, entity, entity.columns, rows)
+    await entity.resolve(part)
+    keys = await part.conn.fetchval(f"SELECT ARRAY(SELECT {entity.key[0]} FROM {part.table} ORDER BY line)")
+    await staging.check(part, entity)
+    if report.refused:
+        raise RefusedError(report, N_("Correct it and try again."))
+    await staging.write(part, entity)
+    await staging.drop(part)
+    batch.report.notes += report.notes
+    batch.report.kept += report.kept
+    batch.report.conflicted += report.conflicted
+    batch.report.conflicts += report.conflicts
+    return report, keys
+
+
+async def _stage(batch: Batch, entity: Entity, columns: Sequence[Column], rows: Sequence[Row]) -> None:
     context = context_of(batch.config, batch.now)
     validator = Validator(entity, columns, partial(Type.read, context=context), batch.report)
     records = await asyncio.to_thread(
@@ -118,6 +138,8 @@ def _with_tags_and_fields_as_cells(row: Row) -> Row:
 
 
 def _as_cell(value: object) -> str:
+    if isinstance(value, date | time):
+        return value.isoformat()
     if isinstance(value, float):
         return spell(value)
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)

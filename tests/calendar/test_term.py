@@ -159,7 +159,8 @@ async def test_a_new_start_keeps_the_length(office, db):
     ("typed", "asked"),
     [
         ({"end_time": "08:30"}, "is 13.5 hours"),
-        ({"start_time": "07:00"}, "from 07:00 to 08:30"),
+        ({"start_time": "07:00", "end_time": "08:30"}, "from 07:00 to 08:30"),
+        ({"start_time": "07:00"}, "is 13.5 hours"),
         ({"start_time": "05:30", "end_time": "07:00"}, "from 05:30 to 07:00"),
         ({"start_time": ""}, "an end and no start"),
         ({"date": "2025-03-03"}, "is in the past"),

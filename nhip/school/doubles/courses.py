@@ -55,6 +55,11 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
     await references.repoint(conn, "courses", *ids)
     for twin in twins:
         await _join_sessions(edit, twin)
+    await conn.execute(
+        """DELETE FROM weekly_runs run WHERE course_id = $1
+           AND NOT EXISTS (SELECT FROM weekly_run_sessions WHERE run_id = run.id)""",
+        course_id,
+    )
     await _share_refs(conn, kept, other)
     # In a file, "Piano" never means one child's private lesson.
     known_as = other["id"] if other["private_learner_id"] else said["title"]
@@ -128,15 +133,31 @@ async def _pin_sessions(conn: Connection, kept_id: str, other_id: str) -> None:
     # A session with a venue or a link of its own inherits neither the address nor the passcode.
     pinned["address"] += f" OR {pinned['venue']}"
     pinned["joining_details"] += f" OR {pinned['meeting_url']}"
-    assignments = ", ".join(
-        f"{name} = CASE WHEN {differs} THEN i.{name} ELSE s.{name} END" for name, differs in pinned.items()
-    )
+    values = {
+        name: f"CASE WHEN {differs} THEN i.{name} ELSE s.{name} END" for name, differs in pinned.items()
+    }
+    assignments = ", ".join(f"{name} = {value}" for name, value in values.items())
     await conn.execute(
         f"""UPDATE sessions s SET {assignments} FROM calendar_items i, courses c
             WHERE s.course_id = $2 AND (i.type, i.id) = ('session', s.id) AND c.id = $1""",
         kept_id,
         other_id,
     )
+    # Its runs say the same, or every session would seem to have been changed by hand.
+    inherited = {name: f"coalesce(s.{name}, other.{name})" for name in _INHERITED}
+    inherited["address"] = f"CASE WHEN s.venue IS NULL THEN {inherited['address']} ELSE s.address END"
+    inherited["joining_details"] = f"""CASE WHEN s.meeting_url IS NULL OR s.meeting_url = other.meeting_url
+                                            THEN {inherited["joining_details"]} ELSE s.joining_details END"""
+    for table, run_id in (("weekly_runs", "id"), ("weekly_run_sessions", "run_id")):
+        await conn.execute(
+            f"""UPDATE {table} s SET ({", ".join(_INHERITED)}) = (
+                    SELECT {", ".join(values.values())} FROM courses c, courses other,
+                        LATERAL (SELECT {", ".join(inherited.values())}) AS i ({", ".join(_INHERITED)})
+                    WHERE c.id = $1 AND other.id = $2)
+                WHERE {run_id} IN (SELECT id FROM weekly_runs WHERE course_id = $2)""",
+            kept_id,
+            other_id,
+        )
 
 
 async def _join_sessions(edit: Edit, twin: Record) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
-from datetime import date, time
 from typing import Any
 
 from asyncpg import Record
@@ -15,7 +14,9 @@ from nhip.calendar.listings import MISSING
 from nhip.calendar.news import Hearers, NotifyOptions
 from nhip.runtime import Runtime
 from nhip.school import edits
+from nhip.school.batch import Batch
 from nhip.school.entities.base import Entity
+from nhip.school.entities.courses import SESSIONS
 from nhip.school.timetable.questions import QuestionsError
 
 Values = Mapping[str, Any]
@@ -50,10 +51,11 @@ class Editor:
 
     async def insert(self, entity: Entity, *rows: Values) -> bool:
         """False if the rows were stored so already."""
-        report = await self._edit.upsert(
-            entity, *({name: _cell(value) for name, value in row.items()} for row in rows)
-        )
-        return report.wrote
+        return (await self._edit.upsert(entity, *rows)).wrote
+
+    def batch(self) -> Batch:
+        """For the functions that serve an import as well. The caller has checked the scope."""
+        return self._edit.batch(SESSIONS)
 
     async def update(self, entity: Entity, changes: Iterable[tuple[Record, Values]]) -> list[str]:
         """Writes what differs from each stored row, and returns the names of those fields.
@@ -103,7 +105,3 @@ async def editing(runtime: Runtime, scope: Scope, answer: str | None = None) -> 
     """`answer` has the digests of the questions that a form has answered, or "". A program is not asked."""
     async with edits.editing(runtime, scope) as edit:
         yield Editor(edit, answer)
-
-
-def _cell(value: object) -> object:
-    return value.isoformat() if isinstance(value, date | time) else value

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
+from asyncpg import Record
 from pydantic import BaseModel, Field
 
 from nhip.base.db import Connection
@@ -22,12 +23,16 @@ class Holiday(BaseModel):
     session_days: list[date] = Field(description="Its days to come that still have sessions.")
 
 
+def check_span(first: date, last: date, longest: int = LONGEST_DAYS) -> None:
+    if not 0 <= (last - first).days < longest:
+        raise InvalidError(N_("The last day must be on or after the first, and within a year of it."))
+
+
 async def add(conn: Connection, scope: Scope, holiday: NewHoliday) -> int:
-    """Adding the same days again renames them. Sessions that exist stay: close their days to cancel them."""
+    """Adding the same days again renames them. `holiday_edits` has the weekly runs follow."""
     scope.require(Permission.CLOSURES_EDIT)
     last_day = holiday.last_day or holiday.first_day
-    if not 0 <= (last_day - holiday.first_day).days < LONGEST_DAYS:
-        raise InvalidError(N_("The last day must be on or after the first, and within a year of it."))
+    check_span(holiday.first_day, last_day)
     return int(
         await conn.fetchval(
             """INSERT INTO holidays (name, first_day, last_day) VALUES ($1, $2, $3)
@@ -39,10 +44,11 @@ async def add(conn: Connection, scope: Scope, holiday: NewHoliday) -> int:
     )
 
 
-async def remove(conn: Connection, scope: Scope, holiday_id: int) -> None:
+async def remove(conn: Connection, scope: Scope, holiday_id: int) -> Record:
     scope.require(Permission.CLOSURES_EDIT)
-    if not await conn.fetchval("DELETE FROM holidays WHERE id = $1 RETURNING true", holiday_id):
-        raise NotFoundError(N_("There is no such holiday. It may have been removed already."))
+    if removed := await conn.fetchrow("DELETE FROM holidays WHERE id = $1 RETURNING *", holiday_id):
+        return removed
+    raise NotFoundError(N_("There is no such holiday. It may have been removed already."))
 
 
 async def since(conn: Connection, day: date) -> list[Holiday]:

@@ -1,8 +1,9 @@
 """Finds what looks like a slip in an edit, so that the console can ask before it saves."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any
 
 from asyncpg import Record
 
@@ -10,14 +11,16 @@ from nhip.base import formats
 from nhip.base.db import Connection
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_, Joined, Text
-from nhip.calendar.items import Appointment
-from nhip.calendar.times import DAY, Span
-from nhip.school.timetable import holidays
+from nhip.calendar.times import DAY, Span, session_span
+from nhip.school.timetable import clashes, holidays
+from nhip.school.timetable.clashes import Clash
 
 LONGEST_LIKELY = timedelta(hours=9)
 HALF_A_DAY = timedelta(hours=12)
 WAKING_HOURS = range(6, 23)
 MAX_NAMED = 5
+
+Row = Mapping[str, Any] | Record
 
 _SHARED = {
     "course": N_("The course already has a session at this time on %(days)s."),
@@ -85,6 +88,18 @@ def about_time(before: Span | None, after: Span, now: datetime, zone: tzinfo) ->
         yield Text(N_("It would run from %(start)s to %(end)s. Check morning and evening."), **times)
 
 
+def about_session_time(before: Row | None, after: Row, now: datetime, zone: tzinfo) -> Iterator[Text]:
+    def times(row: Row) -> tuple[date, time | None, time | None]:
+        return row["date"], row["start_time"], row["end_time"]
+
+    if before and times(before) == times(after):
+        return
+    if after["end_time"] and not after["start_time"]:
+        yield Text(N_("It has an end and no start, so it would take all day."))
+    old = session_span(*times(before), zone) if before else None
+    yield from about_time(old, session_span(*times(after), zone), now, zone)
+
+
 def about_link(before: Record | None, after: Record) -> Iterator[Text]:
     def lacks_link(row: Record) -> bool:
         return bool(row["mode"] == "online" and not row["meeting_url"])
@@ -105,47 +120,14 @@ def about_summary(typed: str | None, after: Record) -> Iterator[Text]:
 
 async def about_clashes(conn: Connection, session_ids: Sequence[str], zone: tzinfo) -> list[Text]:
     """Asks about sessions, as they are now stored, that fall on a holiday or overlap another."""
-    own = await conn.fetch(
-        "SELECT * FROM calendar_items WHERE type = 'session' AND id = ANY ($1) AND status = 'scheduled'",
-        session_ids,
+    found = worded(await clashes.find(conn, session_ids, zone))
+    dates = await conn.fetchval(
+        "SELECT ARRAY(SELECT date FROM sessions WHERE id = ANY ($1) AND status = 'scheduled')", session_ids
     )
-    if not own:
-        return []
-    others = await conn.fetch(
-        """
-        SELECT i.*, i.course_id IN (
-            SELECT theirs.course_id FROM enrollments ours JOIN enrollments theirs USING (person_id, status)
-            WHERE ours.course_id = $3 AND status = 'active') AS shares_learners
-        FROM calendar_items i
-        WHERE type = 'session' AND date = ANY ($2) AND status = 'scheduled' AND id <> ALL ($1)
-        ORDER BY date, id
-        """,
-        session_ids,
-        {row["date"] + n * DAY for row in own for n in (-1, 0, 1)},
-        own[0]["course_id"],
-    )
-    timed = [(other, Appointment.of(other, zone)) for other in others]
-    clashes: dict[tuple[str, str], set[date]] = {}
-    for row in own:
-        appointment = Appointment.of(row, zone)
-        for other, theirs in timed:
-            if appointment.span.overlaps(theirs.span) and (
-                shared := _shared(row, appointment, other, theirs)
-            ):
-                clashes.setdefault((shared, other["course_title"]), set()).add(row["date"])
-    found = [
-        Text(_SHARED[shared], title=title, days=days(dates)) for (shared, title), dates in clashes.items()
-    ]
-    if closed := await holidays.among(conn, [row["date"] for row in own]):
+    if closed := await holidays.among(conn, dates):
         found.append(Text(N_("The school is closed on %(days)s."), days=days(closed)))
     return found
 
 
-def _shared(row: Record, ours: Appointment, other: Record, theirs: Appointment) -> str | None:
-    if row["course_id"] == other["course_id"]:
-        return "course"
-    if row["mentor_id"] and row["mentor_id"] == other["mentor_id"]:
-        return "mentor"
-    if ours.venue and ours.place.casefold() == theirs.place.casefold():
-        return "venue"
-    return "learners" if other["shares_learners"] else None
+def worded(found: Sequence[Clash]) -> list[Text]:
+    return [Text(_SHARED[clash.shared], title=clash.other_title, days=days(clash.days)) for clash in found]

@@ -8,7 +8,7 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from nhip.base.i18n import Text
-from nhip.school.timetable.edit_models import ItemEdit, Reason
+from nhip.school.timetable.edit_models import ItemEdit, Reason, Time
 from nhip.school.timetable.editor import Editor, editing
 from nhip.school.timetable.questions import QuestionsError
 from web.call import Call
@@ -20,6 +20,11 @@ E = TypeVar("E", bound=ItemEdit)
 
 class Quiet(Form):
     quiet: bool = False
+
+
+class Times(Form):
+    start_time: Time = None
+    end_time: Time = None
 
 
 @dataclass
@@ -47,6 +52,13 @@ class AskingForm(FormState):
         telling = {"tell": not self.parse(Quiet).quiet, "translations": translations}
         edit = self.parse(model, self.edited).model_copy(update=telling)
         self._has_message = bool(edit.notify.texts)
+        return edit
+
+    def with_end(self, edit: E) -> E:
+        """An end that was left as it is counts as typed, unless the new start has passed it."""
+        start, times = edit.columns.get("start_time"), self.parse(Times)
+        if start and times.start_time and times.end_time and times.start_time < times.end_time:
+            return edit.model_copy(update={"end_time": times.end_time})
         return edit
 
     def __exit__(

@@ -12,19 +12,25 @@ from nhip.calendar.listings import Course
 from nhip.members import settings
 from nhip.school.doubles.courses import is_empty
 from nhip.school.timetable import courses, weekly_runs
-from nhip.school.timetable.edit_models import MAX_WEEKS, CourseEdit, NewCourse, WeeklyRun
+from nhip.school.timetable.edit_models import CourseEdit, NewCourse
 from web.call import Call
-from web.inputs import Form, Id
+from web.inputs import Form
 from web.routes.calendar.asking_form import AskingForm, path_of
 from web.routes.calendar.editing_api import CourseQuery, course_detail, editor, page_of_courses
+from web.routes.calendar.runs_screen import coming_terms, new_run_form
 from web.routing import Nav, page
 
 FIELDS = (
     *("title", "summary", "status", "mentor_id"),
     *("mode", "venue", "address", "meeting_url", "joining_details"),
 )
-USUAL_WEEKS = 8
-OWN_PAGES = ("/admin/new-course", "/admin/merge-course", "/admin/sessions", "/admin/weekly-sessions")
+OWN_PAGES = (
+    "/admin/new-course",
+    "/admin/merge-course",
+    "/admin/sessions",
+    "/admin/weekly-sessions",
+    "/admin/weekly-runs",
+)
 
 
 class PersonSearch(BaseModel):
@@ -77,33 +83,6 @@ async def save_course(call: Call, course_id: str, form: AskingForm) -> Response:
     return await _course_page(call, course_id, form=form)
 
 
-@page("POST", "/admin/weekly-sessions/{course_id:path}", Permission.COURSES_EDIT, audit=None)
-async def add_sessions(call: Call, course_id: str, form: AskingForm) -> Response:
-    run = None
-    with form:
-        run = form.parse(WeeklyRun)
-        async with form.editor(call) as edit:
-            await weekly_runs.create(edit, course_id, run)
-        return call.redirect(path_of("courses", course_id), call.gettext("The sessions are added."))
-    async with call.db() as conn:
-        return call.render(
-            "calendar/weekly_run.html",
-            status=form.status,
-            form=form,
-            course=await listings.course(conn, call.scope, await call.today(conn), course_id),
-            schedule=run and await weekly_runs.schedule(conn, run),
-            most_weeks=MAX_WEEKS,
-            today=await call.today(conn),
-        )
-
-
-@page("POST", "/admin/weekly-runs/{run_id}/remove", Permission.COURSES_EDIT, audit=None)
-async def remove_run(call: Call, run_id: Id) -> Response:
-    async with editor(call) as edit:
-        course_id = await weekly_runs.remove(edit, run_id)
-    return call.redirect(path_of("courses", course_id), call.gettext("The sessions are removed."))
-
-
 @page("POST", "/admin/enrollments/{course_id:path}", Permission.PEOPLE_EDIT, audit=None)
 async def enrol(call: Call, course_id: str, form: EnrolmentForm) -> Response:
     async with editor(call) as edit:
@@ -129,14 +108,16 @@ async def _course_page(
     form = form or AskingForm.showing(_values(detail.course))
     async with call.db() as conn:
         now, today = await call.now(conn), await call.today(conn)
+        terms = await coming_terms(call, conn)
         return call.render(
             "calendar/course.html",
             status=form.status,
             form=form,
-            run_form=AskingForm.showing({"first_date": today, "weeks": USUAL_WEEKS, "weekdays": []}),
+            run_form=new_run_form(terms, today),
+            terms=terms,
             course=detail.course,
             sessions=detail.sessions,
-            runs=await weekly_runs.of_course(conn, call.config, course_id, now),
+            runs=await weekly_runs.of_course(conn, call.scope, call.config, course_id, now),
             roster=await rosters.of_course(conn, call.scope, course_id),
             is_empty=await is_empty(conn, course_id),
             find=find,
@@ -145,5 +126,4 @@ async def _course_page(
             households=await households.count(conn, [course_id], [detail.course.mentor_id]),
             sends_mail=(await settings.read(conn, call.config)).calendar_mail,
             today=today,
-            most_weeks=MAX_WEEKS,
         )

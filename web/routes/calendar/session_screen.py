@@ -38,7 +38,7 @@ async def save_session(call: Call, session_id: str, form: AskingForm) -> Respons
     with form:
         async with form.editor(call) as edit:
             stored = await listings.session(edit.conn, call.scope, session_id)
-            await sessions.change(edit, session_id, form.changes(SessionEdit, _values(stored)))
+            await sessions.change(edit, session_id, form.with_end(form.changes(SessionEdit, _values(stored))))
             saved = await listings.session(edit.conn, call.scope, session_id)
         return call.redirect(path_of("courses", saved.course_id), _outcome(call, saved))
     return await _session_page(call, session_id, form)
@@ -62,6 +62,7 @@ async def _session_page(call: Call, session_id: str, form: AskingForm | None = N
         row = await listings.session(conn, call.scope, session_id)
         course = await listings.course(conn, call.scope, await call.today(conn), row.course_id)
         stored = AskingForm.showing(_values(row))
+        later = {each: await sessions.following(conn, session_id, each) for each in Onward}
         return call.render(
             "calendar/session.html",
             status=form.status if form else 200,
@@ -69,7 +70,8 @@ async def _session_page(call: Call, session_id: str, form: AskingForm | None = N
             stored=stored,
             session=row,
             course=course,
-            later={each.value: len(await sessions.following(conn, session_id, each)) for each in Onward},
+            later={each.value: len(rows) for each, rows in later.items()},
+            moved=[each for each in later[Onward.RUN] if each["is_moved"]],
             mentors=await listings.mentors(conn, call.scope),
             households=await households.count(
                 conn, [course.id], [row.mentor_id or course.mentor_id], [row.date]

@@ -1,4 +1,4 @@
-"""The console's Timetable screen: a week as a grid, and the holidays."""
+"""The console's Timetable screen: a week as a grid."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,10 +15,8 @@ from nhip.calendar.grid.weeks import Mark, Week
 from nhip.calendar.times import DAY
 from nhip.members import barred
 from nhip.school.timetable import closures, holidays
-from nhip.school.timetable.edit_models import Date, NewHoliday
+from nhip.school.timetable.edit_models import Date
 from web.call import Call
-from web.forms.state import FormState
-from web.inputs import Id
 from web.routing import Nav, page
 
 MOST_IN_A_CELL = 16
@@ -97,32 +95,3 @@ def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) 
         "listed": sorted(listed, key=lambda item: item.minutes[0]),
         "most_listed": MOST_IN_A_LIST,
     }
-
-
-@page("GET", "/admin/timetable/holidays", Permission.TIMETABLE_READ)
-async def all_holidays(call: Call) -> Response:
-    return await _holidays_page(call, FormState.showing({}))
-
-
-@page("POST", "/admin/timetable/holidays", Permission.CLOSURES_EDIT, audit="holiday.added")
-async def add_holiday(call: Call, form: FormState) -> Response:
-    with form:
-        async with call.transaction() as conn:
-            await holidays.add(conn, call.scope, form.parse(NewHoliday))
-        return call.redirect(call.route.path, call.gettext("The holiday is saved."))
-    return await _holidays_page(call, form)
-
-
-@page(
-    "POST", "/admin/timetable/holidays/{holiday_id}/remove", Permission.CLOSURES_EDIT, audit="holiday.removed"
-)
-async def remove_holiday(call: Call, holiday_id: Id) -> Response:
-    async with call.transaction() as conn:
-        await holidays.remove(conn, call.scope, holiday_id)
-    return call.redirect("/admin/timetable/holidays", call.gettext("The holiday is removed."))
-
-
-async def _holidays_page(call: Call, form: FormState) -> Response:
-    async with call.db() as conn:
-        coming = await holidays.since(conn, await call.today(conn))
-    return call.render("calendar/holidays.html", status=form.status, form=form, holidays=coming)
