@@ -73,7 +73,7 @@ class EventMail:
             "calendar_url": letters.calendar_url(config, person),
             "event_url": url,
             "hosted": url == hosted,
-        }
+        } | ({"seats": person["seats"]} if promoted else {})
         files = [] if person["waiting"] else [self._attachment(person["locale"] or config.school.locale)]
         recipient = letters.recipient_of(person)
         is_on_again = person["waiting"] and not self.appointment.cancelled

@@ -72,6 +72,8 @@ async def _keep_to_one_mailbox(conn: Connection, reader: EventReader, event_id: 
 
 
 def _standing_for(event: EventPage, wanted: int, wait: bool) -> Standing:
+    if event.standing and not event.is_open:
+        return event.standing
     if event.item.seats_left is None:
         return Standing.REGISTERED
     seated = event.standing is Standing.REGISTERED
