@@ -102,6 +102,14 @@ FROM parts, (SELECT run_id, runs, min(made_for) AS made_for, min(made_for + (own
              FROM planned GROUP BY 1, 2) AS run
 WHERE t.id = run.run_id AND parts.id = t.id;
 
+-- A run that was cancelled from a session onward has ended there.
+UPDATE weekly_runs t SET last_date = greatest(first_date, ended.last_on)
+FROM (SELECT run_id, array_agg(r.date) AS dates,
+             max(r.date) FILTER (WHERE s.status = 'scheduled' OR EXISTS (
+                 SELECT FROM closures c WHERE c.date = s.date AND reversed_at IS NULL AND s.id = ANY (session_ids))) AS last_on
+      FROM weekly_run_sessions r JOIN sessions s ON s.id = session_id GROUP BY run_id) AS ended
+WHERE t.id = run_id AND (SELECT count(*) FROM unnest(dates) AS day WHERE day > last_on OR last_on IS NULL) > 1;
+
 -- A run whose sessions were all deleted was shown nowhere, and held nothing else.
 DELETE FROM weekly_runs WHERE weekday IS NULL;
 

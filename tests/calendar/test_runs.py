@@ -9,8 +9,9 @@ from nhip.school.timetable import weekly_runs
 from nhip.school.timetable.editor import editing
 from tests.calendar.test_term import fill, office, questions, times
 from tests.support.forms import submit
+from tests.support.importing import load
 
-__all__ = ["office"]
+__all__ = ["load", "office"]
 
 RUN = {
     "course_id": "ielts",
@@ -118,6 +119,25 @@ async def test_a_holiday_is_put_right_after_the_term_was_put_in(office, db):
             office, await office.get("/admin/terms"), f"/admin/timetable/holidays/{holiday_id}/remove"
         )
     assert await days(db, OURS) == await days(db) == ["09", "16", "23", "30"]
+
+
+async def test_cancelling_onward_ends_the_run_until_it_is_put_back(office, db):
+    holiday = await office.post("/api/admin/holidays", json={"name": "Off", "first_day": "2026-03-23"})
+    second = (await office.post("/api/admin/sessions", json=RUN)).json()["items"][1]["id"]
+    await fill(office, f"/admin/sessions/{second}", "cancel-form", onward="run")
+    await office.delete(f"/api/admin/holidays/{holiday.json()['id']}?update_runs=true")
+    assert await days(db) == ["09"]
+    await fill(office, f"/admin/sessions/{second}", "restore-form", onward="run")
+    assert {"09", "16", "30"} <= {*await days(db)}
+
+
+async def test_an_imported_session_that_was_moved_by_hand_stays(office, load, db):
+    listed = "".join(f"i{day},ielts,2026-03-{day},08:00\n" for day in (10, 17, 24))
+    await load("sessions", "id,course_id,date,start_time\n" + listed)
+    await office.patch("/api/admin/sessions/i17", json={"date": "2026-03-21"})
+    await office.patch("/api/admin/sessions/i24", json={"status": "cancelled"})
+    await office.patch("/api/admin/sessions/i10", json={"date": "2026-03-11", "onward": "run"})
+    assert await days(db, "start_time = '08:00'") == ["11", "21", "25"]
 
 
 async def test_a_run_that_leaves_a_holidays_weekday_gains_that_week(office, db):

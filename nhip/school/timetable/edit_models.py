@@ -19,7 +19,6 @@ from nhip.config.section import Locale
 from nhip.mail.writing import MAX_LANGUAGES
 
 YEARS = range(2000, 2100)
-MAX_WEEKS = 53
 LONGEST_MESSAGE = 2000
 
 
@@ -54,6 +53,7 @@ Message = Annotated[Annotated[str, Field(max_length=LONGEST_MESSAGE)] | None, Tr
 Date = Annotated[dt.date, BeforeValidator(_written), AfterValidator(_plausible)]
 Time = Annotated[Annotated[dt.time, BeforeValidator(_written), AfterValidator(_wall_clock)] | None, Trimmed]
 Moment = Annotated[dt.datetime, BeforeValidator(_written), AfterValidator(_plausible)]
+Overwrite = Annotated[bool, Field(description="Later sessions take it even where they were changed by hand.")]
 
 
 class Onward(StrEnum):
@@ -79,13 +79,9 @@ class Reason(Strict):
         return NotifyOptions(message=self.message, translations=written)
 
 
-class ItemEdit(Reason):
+class ToldEdit(Reason):
     """Defaults are never written: only the fields that were given are."""
 
-    venue: Words = None
-    address: Words = None
-    meeting_url: Words = None
-    joining_details: Words = Field(None, description="Shown only to those who may see the link.")
     tell: bool = Field(True, description="Whether those concerned are mailed about the change.")
 
     @property
@@ -94,7 +90,16 @@ class ItemEdit(Reason):
 
     @property
     def columns(self) -> dict[str, object]:
-        return self.model_dump(exclude_unset=True, exclude={"tell", "onward", *Reason.model_fields})
+        return self.model_dump(
+            exclude_unset=True, exclude={"tell", "onward", "overwrite", "since", *Reason.model_fields}
+        )
+
+
+class ItemEdit(ToldEdit):
+    venue: Words = None
+    address: Words = None
+    meeting_url: Words = None
+    joining_details: Words = Field(None, description="Shown only to those who may see the link.")
 
 
 class CourseEdit(ItemEdit):
@@ -122,6 +127,7 @@ class SessionEdit(ItemEdit):
     onward: Annotated[Onward | None, Trimmed] = Field(
         None, description="Also changes the later sessions on this weekday, or all later ones of its run."
     )
+    overwrite: Overwrite = False
 
 
 class EventEdit(ItemEdit):
@@ -156,20 +162,6 @@ class EventCopy(EventEdit):
     """What differs from the original."""
 
     starts_at: Moment
-
-
-class WeeklyRun(Strict):
-    first_date: Date
-    weeks: int = Field(ge=1, le=MAX_WEEKS)
-    weekdays: set[Annotated[int, Field(ge=1, le=7)]] = Field(
-        default_factory=set, description="1 is Monday. Left out, it is the weekday of the first date."
-    )
-    start_time: Time = None
-    end_time: Time = None
-
-    def dates(self) -> list[dt.date]:
-        days = (self.first_date + dt.timedelta(days=n) for n in range(7 * self.weeks))
-        return [day for day in days if day.isoweekday() in (self.weekdays or {self.first_date.isoweekday()})]
 
 
 class NewHoliday(Strict):

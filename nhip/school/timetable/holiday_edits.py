@@ -16,6 +16,7 @@ async def add(editor: Editor, holiday: NewHoliday, notify: NotifyOptions, *, upd
     cancelled = await run_sessions.skip(editor.batch(), days) if update_runs else []
     editor.ask(await weekly_runs.describe(editor.conn, Synced(cancelled=cancelled)))
     await editor.finish("holiday.added", holiday.name, {"sessions": len(cancelled)}, notify)
+    await weekly_runs.tell_together(editor, cancelled)
     return holiday_id
 
 
@@ -26,6 +27,7 @@ async def remove(editor: Editor, holiday_id: int, *, update_runs: bool = True) -
     synced = await run_sessions.refill(editor.batch(), days) if update_runs else Synced()
     count = len(synced.added) + len(synced.changed)
     await editor.finish("holiday.removed", holiday["name"], {"sessions": count}, NotifyOptions())
+    await weekly_runs.tell_together(editor, synced.changed)
     return count
 
 

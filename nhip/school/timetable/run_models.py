@@ -10,8 +10,10 @@ from nhip.school.timetable.edit_models import (
     Date,
     ItemEdit,
     Mode,
+    Overwrite,
     Strict,
     Time,
+    ToldEdit,
     Trimmed,
     Words,
 )
@@ -61,11 +63,7 @@ class RunEdit(ItemEdit):
     mode: Annotated[Mode | None, Trimmed] = None
     mentor_id: Words = None
     since: OptionalDate = Field(None, description="The first day that it changes. Left out, from now on.")
-    overwrite: bool = False
-
-    @property
-    def columns(self) -> dict[str, object]:
-        return {name: value for name, value in super().columns.items() if name not in ("since", "overwrite")}
+    overwrite: Overwrite = False
 
 
 class NewTerm(Strict):
@@ -74,7 +72,7 @@ class NewTerm(Strict):
     last_day: Date
 
 
-class TermEdit(ItemEdit):
+class TermEdit(ToldEdit):
     name: Name = ""
     first_day: Date = dt.date.min
     last_day: Date = dt.date.min

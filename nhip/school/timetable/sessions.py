@@ -64,11 +64,13 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> None:
     if not fields:
         return
     after = await _item(editor, session_id)
-    kept = [each for each in synced.kept if each != session_id]
+    unasked = replace(synced, changed=[], kept=[each for each in synced.kept if each != session_id])
+    if "status" in given:
+        unasked.cancelled = []
     found = [
         *questions.about_session_time(before, after, editor.now, editor.zone),
         *questions.about_link(shown_before, after),
-        *await weekly_runs.describe(conn, replace(synced, changed=[], kept=kept)),
+        *await weekly_runs.describe(conn, unasked),
     ]
     if _PLACING & {*fields}:
         ids = [session_id, *(row["id"] for row, _ in later)]
@@ -96,7 +98,7 @@ async def _onward(
         changes = [(row, _without(edit.columns, "date", *PATTERN)) for row in later]
     else:
         changes = [(row, _for_imported(row, edit)) for row in later]
-        stays = any(name in edit.columns for name in WHEN)
+        stays = not edit.overwrite and any(name in edit.columns for name in WHEN)
         synced = Synced(kept=[row["id"] for row in later if stays and row["is_moved"]])
     if edit.columns.get("status") == "scheduled":
         closed = await holidays.among(conn, [row["date"] for row in later])
@@ -107,15 +109,18 @@ async def _onward(
 
 
 async def _change_runs(editor: Editor, slot: Record, later_ids: list[str], edit: SessionEdit) -> Synced:
-    """Makes the edit a change of its run from that day on. Other weekdays move by as many days."""
+    """Makes the edit a change of its run from that day on. Other weekdays move by as many days.
+
+    Cancelling ends the run there, and putting its end back on lengthens it again.
+    """
     pattern = {name: value for name, value in edit.columns.items() if name in PATTERN}
     shift = edit.date - slot["date"] if "date" in edit.columns else timedelta()
-    synced = Synced()
-    if not (pattern or shift):
+    synced, status = Synced(), edit.columns.get("status")
+    if not (pattern or shift or status):
         return synced
     for run in await editor.conn.fetch(
         """SELECT DISTINCT ON (run.id) run.*, r.date AS next_date, r.start_time AS next_start,
-                  r.end_time AS next_end
+                  r.end_time AS next_end, max(r.date) OVER (PARTITION BY run.id) AS final_date
            FROM weekly_runs run JOIN weekly_run_sessions r ON r.run_id = run.id
            WHERE session_id = ANY ($1) ORDER BY run.id, r.date""",
         [slot["session_id"], *later_ids],
@@ -124,10 +129,14 @@ async def _change_runs(editor: Editor, slot: Record, later_ids: list[str], edit:
         changes = weekly_runs.with_length_kept(times, pattern)
         old: date = run["next_date"]
         weeks = (in_week_of(old + shift, 1) - in_week_of(old, 1)) // WEEK
-        reach = Reach(old, weeks_later=weeks)
+        reach = Reach(old, edit.overwrite, weeks_later=weeks)
         if shift:
             changes["weekday"] = (old + shift).isoweekday()
             changes |= weekly_runs.moved_dates(run, changes["weekday"], reach)
+        if status == "cancelled" and old <= run["last_date"]:
+            changes["last_date"] = max(changes.get("first_date", run["first_date"]), old + shift - WEEK)
+        elif status == "scheduled" and (old > run["last_date"] or run["last_date"] == run["first_date"]):
+            changes["last_date"] = run["final_date"] + shift
         row = weekly_runs.row_of(run, **changes)
         saved = await weekly_runs.save(editor.batch(), [row], replace(reach, fields=frozenset(changes)))
         synced += saved.sessions
@@ -138,7 +147,7 @@ def _for_imported(row: Record, edit: SessionEdit) -> dict[str, Any]:
     values = weekly_runs.with_length_kept(row, edit.columns)
     if "date" in values:
         values["date"] += timedelta(days=row["days_later"])
-    return _without(values, *WHEN) if row["is_moved"] else values
+    return _without(values, *WHEN) if row["is_moved"] and not edit.overwrite else values
 
 
 def _without(values: Values, *names: str) -> dict[str, Any]:

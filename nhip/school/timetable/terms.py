@@ -80,12 +80,13 @@ async def change(editor: Editor, term_id: int, edit: TermEdit) -> None:
             )
         if (first, last) != (run["first_date"], run["last_date"]):
             rows.append(weekly_runs.row_of(run, first_date=first, last_date=last))
+    saved = await weekly_runs.save(editor.batch(), rows)
     if rows:
-        saved = await weekly_runs.save(editor.batch(), rows)
         follow = Text(N_("Weekly runs that follow the new dates: %(count)s."), count=len(rows))
         editor.ask([follow, *await weekly_runs.about(editor, saved)])
     await weekly_runs.join_terms(conn)
     await editor.finish("term.updated", new.name, {"fields": sorted(edit.columns)}, edit.notify)
+    await weekly_runs.tell_together(editor, [*saved.sessions.changed, *saved.sessions.cancelled])
 
 
 async def delete(editor: Editor, term_id: int) -> None:

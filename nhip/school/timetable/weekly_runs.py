@@ -12,7 +12,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import ConflictError, InvalidError, NotFoundError
 from nhip.base.i18n import N_, Text
 from nhip.base.permissions import Permission, Scope
-from nhip.calendar import revisions
+from nhip.calendar import notices, revisions
 from nhip.config import Config
 from nhip.school import ingest
 from nhip.school.batch import Batch
@@ -177,12 +177,12 @@ async def _span(editor: Editor, run: WeeklyRun) -> tuple[date, date]:
     return first, last
 
 
-async def create(editor: Editor, course_id: str, given: BaseModel) -> tuple[int, list[str]]:
+async def create(editor: Editor, course_id: str, run: WeeklyRun) -> tuple[int, list[str]]:
     """Makes a run for each weekday, or none if a session exists already.
 
     Returns the id of the first run, and those of all the sessions.
     """
-    conn, run = editor.conn, WeeklyRun(**given.model_dump(exclude={"course_id"}))
+    conn = editor.conn
     await editor.stored(COURSES, course_id)
     dates, skipped = await schedule(editor, run)
     if not dates:
@@ -274,6 +274,12 @@ async def describe(conn: Connection, synced: Synced) -> list[Text]:
             )
             found.append(Text(sentence, count=len(ids), days=questions.days(days)))
     return found
+
+
+async def tell_together(editor: Editor, session_ids: Sequence[str]) -> None:
+    """Queues a finished edit's mail now. Left to settle, a household would get one for each course."""
+    if session_ids:
+        await notices.tell(editor.conn, editor.config, session_ids, editor.now)
 
 
 async def remove(editor: Editor, run_id: int, *, with_set: bool = True) -> str:

@@ -8,14 +8,14 @@ from typing import TypeVar
 from urllib.parse import quote
 
 from nhip.base.i18n import Text
-from nhip.school.timetable.edit_models import ItemEdit, Reason, Time
+from nhip.school.timetable.edit_models import Reason, Time, ToldEdit
 from nhip.school.timetable.editor import Editor, editing
 from nhip.school.timetable.questions import QuestionsError
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
 
-E = TypeVar("E", bound=ItemEdit)
+E = TypeVar("E", bound=ToldEdit)
 
 
 class Quiet(Form):

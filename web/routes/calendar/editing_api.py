@@ -10,21 +10,17 @@ from nhip.base.permissions import Permission
 from nhip.calendar import listings, rosters
 from nhip.calendar.listings import Course, CourseFilter, ListedEvent, ListedItem, Mentor, Session
 from nhip.calendar.rosters import Enrolled
-from nhip.school.timetable import courses, events, holidays, sessions, weekly_runs
+from nhip.school.timetable import courses, events, sessions
 from nhip.school.timetable.edit_models import (
     CourseEdit,
     EventCopy,
     EventEdit,
     NewCourse,
     NewEvent,
-    NewHoliday,
     SessionEdit,
-    WeeklyRun,
 )
 from nhip.school.timetable.editor import Editor, editing
-from nhip.school.timetable.holidays import Holiday
 from web.call import Call
-from web.inputs import Id
 from web.paging import Page, Paging
 from web.routing import api
 
@@ -39,26 +35,13 @@ class EventQuery(Paging):
     past: bool = Field(False, description="Events that are over, instead of those to come.")
 
 
-class NewSessions(WeeklyRun):
-    course_id: str
-
-
 class CourseDetail(BaseModel):
     course: Course
     sessions: list[Session]
 
 
-class Sessions(BaseModel):
-    run_id: int
-    items: list[Session]
-
-
 class Roster(BaseModel):
     items: list[Enrolled]
-
-
-class Holidays(BaseModel):
-    items: list[Holiday]
 
 
 class Mentors(BaseModel):
@@ -142,26 +125,6 @@ async def edit_course(call: Call, course_id: str, body: CourseEdit) -> Course:
         return await listings.course(edit.conn, call.scope, await call.today(edit.conn), course_id)
 
 
-@api("POST", "/api/admin/sessions", Permission.COURSES_EDIT, status=201, audit=None)
-async def add_sessions(call: Call, body: NewSessions) -> Sessions:
-    """Makes a run of weekly sessions, less holidays. Answers 409, and makes none, if one of them exists."""
-    async with editor(call) as edit:
-        run_id, ids = await weekly_runs.create(edit, body.course_id, body)
-        return Sessions(
-            run_id=run_id,
-            items=[
-                row for row in await listings.sessions(edit.conn, call.scope, body.course_id) if row.id in ids
-            ],
-        )
-
-
-@api("DELETE", "/api/admin/weekly-runs/{run_id}", Permission.COURSES_EDIT, audit=None)
-async def remove_run(call: Call, run_id: Id) -> None:
-    """Deletes a run's sessions. Answers 409 once people know of them."""
-    async with editor(call) as edit:
-        await weekly_runs.remove(edit, run_id)
-
-
 @api("PATCH", "/api/admin/sessions/{session_id:path}", Permission.SESSIONS_EDIT, audit=None)
 async def edit_session(call: Call, session_id: str, body: SessionEdit) -> Session:
     """Moves or cancels a session, or makes it differ from its course. A new start alone keeps its length."""
@@ -203,25 +166,3 @@ async def edit_event(call: Call, event_id: str, body: EventEdit) -> ListedEvent:
     async with editor(call) as edit:
         await events.change(edit, event_id, body)
         return await listings.event(edit.conn, call.scope, event_id)
-
-
-@api("GET", "/api/admin/holidays", Permission.TIMETABLE_READ)
-async def all_holidays(call: Call) -> Holidays:
-    """The holidays that are not over."""
-    async with call.db() as conn:
-        return Holidays(items=await holidays.since(conn, await call.today(conn)))
-
-
-@api("POST", "/api/admin/holidays", Permission.CLOSURES_EDIT, status=201, audit="holiday.added")
-async def add_holiday(call: Call, body: NewHoliday) -> Holiday:
-    """Makes later weekly runs skip these days. It cancels no session."""
-    async with call.transaction() as conn:
-        holiday_id = await holidays.add(conn, call.scope, body)
-        return next(each for each in await holidays.since(conn, body.first_day) if each.id == holiday_id)
-
-
-@api("DELETE", "/api/admin/holidays/{holiday_id}", Permission.CLOSURES_EDIT, audit="holiday.removed")
-async def remove_holiday(call: Call, holiday_id: Id) -> None:
-    """Removes a holiday. It adds no session."""
-    async with call.transaction() as conn:
-        await holidays.remove(conn, call.scope, holiday_id)

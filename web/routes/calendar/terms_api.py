@@ -4,8 +4,12 @@ from pydantic import BaseModel, Field
 
 from nhip.base.permissions import Permission
 from nhip.calendar import listings
-from nhip.school.timetable import terms, weekly_runs
-from nhip.school.timetable.run_models import NewTerm, RunEdit, TermEdit
+from nhip.calendar.listings import Session
+from nhip.calendar.news import NotifyOptions
+from nhip.school.timetable import holiday_edits, holidays, terms, weekly_runs
+from nhip.school.timetable.edit_models import NewHoliday
+from nhip.school.timetable.holidays import Holiday
+from nhip.school.timetable.run_models import NewTerm, RunEdit, TermEdit, WeeklyRun
 from nhip.school.timetable.terms import Term
 from nhip.school.timetable.weekly_runs import StoredRun
 from web.call import Call
@@ -16,6 +20,23 @@ from web.routing import api
 
 class Terms(BaseModel):
     items: list[Term]
+
+
+class Holidays(BaseModel):
+    items: list[Holiday]
+
+
+class Following(BaseModel):
+    update_runs: bool = Field(False, description="Whether the weekly runs that exist follow, with mail.")
+
+
+class NewSessions(WeeklyRun):
+    course_id: str
+
+
+class Sessions(BaseModel):
+    run_id: int
+    items: list[Session]
 
 
 class RunQuery(BaseModel):
@@ -63,6 +84,37 @@ async def delete_term(call: Call, term_id: Id) -> None:
         await terms.delete(edit, term_id)
 
 
+@api("GET", "/api/admin/holidays", Permission.TIMETABLE_READ)
+async def all_holidays(call: Call) -> Holidays:
+    """The holidays that are not over."""
+    async with call.db() as conn:
+        return Holidays(items=await holidays.since(conn, await call.today(conn)))
+
+
+@api("POST", "/api/admin/holidays", Permission.CLOSURES_EDIT, status=201, audit=None)
+async def add_holiday(call: Call, body: NewHoliday, query: Following) -> Holiday:
+    """Makes later weekly runs skip these days. It cancels sessions only with `update_runs`."""
+    async with editor(call) as edit:
+        holiday_id = await holiday_edits.add(edit, body, NotifyOptions(), update_runs=query.update_runs)
+        return next(each for each in await holidays.since(edit.conn, body.first_day) if each.id == holiday_id)
+
+
+@api("DELETE", "/api/admin/holidays/{holiday_id}", Permission.CLOSURES_EDIT, audit=None)
+async def remove_holiday(call: Call, holiday_id: Id, query: Following) -> None:
+    """Removes a holiday. It adds or restores sessions only with `update_runs`."""
+    async with editor(call) as edit:
+        await holiday_edits.remove(edit, holiday_id, update_runs=query.update_runs)
+
+
+@api("POST", "/api/admin/sessions", Permission.COURSES_EDIT, status=201, audit=None)
+async def add_sessions(call: Call, body: NewSessions) -> Sessions:
+    """Makes a weekly run for each weekday, less holidays. 409, and none is made, if a session exists."""
+    async with editor(call) as edit:
+        run_id, ids = await weekly_runs.create(edit, body.course_id, body)
+        rows = await listings.sessions(edit.conn, call.scope, body.course_id)
+        return Sessions(run_id=run_id, items=[row for row in rows if row.id in ids])
+
+
 @api("GET", "/api/admin/weekly-runs", Permission.TIMETABLE_READ)
 async def runs(call: Call, query: RunQuery) -> Runs:
     """A course's weekly runs."""
@@ -79,3 +131,10 @@ async def edit_run(call: Call, run_id: Id, body: RunEdit) -> ChangedRun:
         synced = await weekly_runs.change(edit, run_id, body)
         run = await weekly_runs.get(edit.conn, call.scope, call.config, run_id, edit.now)
     return ChangedRun(run=run, **vars(synced))
+
+
+@api("DELETE", "/api/admin/weekly-runs/{run_id}", Permission.COURSES_EDIT, audit=None)
+async def remove_run(call: Call, run_id: Id) -> None:
+    """Deletes the runs that one call made, with their sessions. Answers 409 once people know of them."""
+    async with editor(call) as edit:
+        await weekly_runs.remove(edit, run_id, with_set=True)
