@@ -65,6 +65,7 @@ def day(value: date, locale: str, style: str = "date") -> str:
     return _spaced(dates.format_date(value, pattern, cldr(locale)))
 
 
+@lru_cache(maxsize=4096)
 def skeleton(value: date, fields: str, locale: str) -> str:
     """Any CLDR skeleton, such as `yMMMd`."""
     data = cldr(_INTERNATIONAL_ENGLISH if locale == SOURCE_LOCALE else locale)

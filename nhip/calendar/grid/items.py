@@ -34,7 +34,7 @@ class GridItem(NamedTuple):
     mentor_id: str | None = None
     mentor: str | None = None
     replaced_id: str | None = None
-    """The usual mentor, if a substitute teaches it."""
+    """The mentor of its run or its course, if another teaches it."""
     replaced: str | None = None
 
     @property
@@ -65,22 +65,29 @@ def by_day(items: Iterable[GridItem]) -> dict[date, list[GridItem]]:
     return days
 
 
+def _less_links(function: str, column: str) -> str:
+    """SQL. A link has a dot, and looking for one is much quicker than the function's pattern."""
+    return f"CASE WHEN strpos({column}, '.') > 0 THEN {function}({column}) ELSE {column} END"
+
+
 async def sessions(conn: Connection, scope: Scope, days: Sequence[date]) -> list[GridItem]:
     """In order of time."""
+    title, course_title = (_less_links("mailed_title", column) for column in ("i.title", "i.course_title"))
+    venue, address = (_less_links("without_meeting_link", column) for column in ("i.venue", "i.address"))
     rows = await conn.fetch(
-        """
-        SELECT i.type, i.id, i.date, i.start_time, i.end_time, i.status, mailed_title(i.title),
-               i.mode = 'online', without_meeting_link(i.venue), without_meeting_link(i.address),
-               i.mode = 'online' AND i.meeting_url IS NULL, i.course_id, mailed_title(i.course_title),
+        f"""
+        SELECT i.type, i.id, i.date, i.start_time, i.end_time, i.status, {title}, i.mode = 'online', {venue},
+               {address}, i.mode = 'online' AND i.meeting_url IS NULL, i.course_id, {course_title},
                i.private_learner_id IS NOT NULL, learner.name, i.mentor_id, mentor.name, usual.id, usual.name
         FROM calendar_items i
         JOIN courses c ON c.id = i.course_id
         LEFT JOIN people learner ON learner.id = i.private_learner_id
         LEFT JOIN people mentor ON mentor.id = i.mentor_id
-        LEFT JOIN people usual ON usual.id = c.mentor_id AND usual.id <> i.mentor_id
+        LEFT JOIN weekly_run_sessions planned ON planned.session_id = i.id AND planned.mentor_id IS NOT NULL
+        LEFT JOIN people usual ON usual.id = nullif(coalesce(planned.mentor_id, c.mentor_id), i.mentor_id)
         WHERE i.type = 'session' AND i.date BETWEEN $1 AND $2
           AND ($3::text[] IS NULL OR i.course_id = ANY ($3))
-        ORDER BY i.date, i.start_time NULLS FIRST, i.course_title, i.id
+        ORDER BY i.date, i.start_time NULLS FIRST, i.id COLLATE "C"
         """,
         days[0],
         days[-1],

@@ -1,6 +1,7 @@
 """The console's Timetable screen: a week as a grid."""
 
 from dataclasses import replace
+from datetime import time
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -92,6 +93,6 @@ def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) 
         "lay_out": hours.lay_out,
         "lay_across": hours.lay_across,
         "most_a_day": most_a_day,
-        "listed": sorted(listed, key=lambda item: item.minutes[0]),
+        "listed": sorted(listed, key=lambda item: (item.start_time or time.min, item.title)),
         "most_listed": MOST_IN_A_LIST,
     }
