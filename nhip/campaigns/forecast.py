@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field, InstanceOf, PlainSerializer, WithJsonSchema
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, InstanceOf, PlainSerializer, WithJsonSche
 from nhip import labels
 from nhip.base.db import Connection
 from nhip.base.errors import InvalidError
+from nhip.base.formats import Clock
 from nhip.base.i18n import N_, Joined, Number, Text
 from nhip.campaigns import audience, days_ahead, subject_test
 from nhip.campaigns.audience import RETRYABLE, Judged
@@ -330,7 +331,10 @@ def _advice(
     if campaign.send_at and now < campaign.send_at < plan.opens_at:
         yield Caveat(
             code="night",
-            text=Text(N_("No mail goes out from 22:00 to midnight, so it starts the next morning.")),
+            text=Text(
+                N_("No mail goes out from %(time)s to midnight, so it starts the next morning."),
+                time=Clock(time(CLOSING_HOUR)),
+            ),
         )
     for rival in rivals:
         if (theirs := campaign_schedule.of(config, rival)) and theirs.covers(plan.first_day):

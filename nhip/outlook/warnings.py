@@ -1,16 +1,17 @@
 """Words what a change of settings, or the release of a hold, means for the mail that is already planned."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from nhip.base import installation
 from nhip.base.db import Connection
+from nhip.base.formats import Clock
 from nhip.base.i18n import N_, Joined, Number, Text
 from nhip.config import Config
 from nhip.daily.planning.statuses import Detail, Skip
 from nhip.kinds.catalog import Catalog
 from nhip.labels import Phrase
 from nhip.outlook import forecast
-from nhip.policy.hours import LAST_START_HOUR
+from nhip.policy.hours import CLOSING_HOUR, LAST_START_HOUR
 from nhip.sending.holds import WHOLE_DAY
 
 UNINTENDED = frozenset(
@@ -52,7 +53,10 @@ async def of_release(
     reasons = dict.fromkeys(one.why for one in outlook.kept if kind in (WHOLE_DAY, one.kind))
     if Detail.MODE_OFF in reasons:
         return Text(
-            N_("Released, but nothing goes while the mode is off. After 21:00 on that day it is too late.")
+            N_(
+                "Released, but nothing goes while the mode is off. After %(time)s on that day it is too late."
+            ),
+            time=Clock(time(CLOSING_HOUR - 1)),
         )
     whys = Joined("; ", [Phrase("why", why) for why in reasons])
     return Text(N_("Released, but this mail will not go: %(why)s."), why=whys) if reasons else None

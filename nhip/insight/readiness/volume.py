@@ -1,8 +1,10 @@
 """Checks that the cap and the pace suit the relay."""
 
 from collections.abc import Iterator
+from datetime import time
 
 from nhip import labels
+from nhip.base.formats import Clock
 from nhip.base.i18n import N_, Joined, Number, Text
 from nhip.daily.planning import caps
 from nhip.insight.readiness.checks import Snapshot
@@ -41,11 +43,11 @@ def pace(school: Snapshot) -> Iterator[CheckResult]:
     cap = settings.cap_max if settings.ramp_pct else settings.cap_start
     if (most := most_a_day(per_minute, config.policy.build().send_hours)) < cap:
         detail = Text(
-            N_("At %(pace)s a minute, only %(most)s of a day's %(cap)s mails can go by %(hour)s:00."),
+            N_("At %(pace)s a minute, only %(most)s of a day's %(cap)s mails can go by %(time)s."),
             pace=Number(per_minute),
             most=Number(most),
             cap=Number(cap),
-            hour=CLOSING_HOUR,
+            time=Clock(time(CLOSING_HOUR)),
         )
         yield warning(
             "pace", detail, Text(N_("Raise per_minute, lower the cap, or make send_hours earlier."))

@@ -50,17 +50,6 @@ class DayText(Text):
         return formats.day(self._value, locale)
 
 
-class TimeText(Text):
-    """A time of day among a Text's values."""
-
-    def __init__(self, value: datetime) -> None:
-        super().__init__(f"{value:%H:%M}")
-        self._value = value
-
-    def worded(self, locale: str) -> str:
-        return formats.time(self._value, locale)
-
-
 def days(values: Collection[date]) -> Text:
     ordered = sorted(values)
     return Joined("; ", [*map(DayText, ordered[:MAX_NAMED]), *(["…"] if ordered[MAX_NAMED:] else [])])
@@ -75,7 +64,7 @@ def about_time(before: Span | None, after: Span, now: datetime, zone: tzinfo) ->
         yield Text(N_("%(day)s is in the past."), day=DayText(start.date()))
     if after.all_day:
         return
-    times = {"start": TimeText(start), "end": TimeText(end)}
+    times = {"start": formats.Clock(start.time()), "end": formats.Clock(end.time())}
     moved = abs(after.starts_at - before.starts_at) % DAY if before and not before.all_day else None
     if LONGEST_LIKELY < after.length < DAY and (not before or after.length != before.length):
         hours = f"{after.length / timedelta(hours=1):.3g}"
