@@ -32,15 +32,15 @@ class Run:
 async def the_run(office):
     if not (run := office[Run]).path:
         run.monday = office.day(300) - timedelta(days=office.day(300).weekday())
-        await office.do("POST", f"{API}/courses", {"title": "Choir", "venue": "Hall", "status": "hidden"})
-        new = {"course_id": "choir", "first_date": run.day(0), "weeks": run.weeks, "start_time": "15:00"}
+        await office.do("POST", f"{API}/courses", {"title": "Gamelan", "venue": "Hall", "status": "hidden"})
+        new = {"course_id": "gamelan", "first_date": run.day(0), "weeks": run.weeks, "start_time": "15:00"}
         made = await office.do("POST", f"{API}/sessions", new)
         run.path = f"{API}/weekly-runs/{made.json()['run_id']}"
     return run
 
 
 async def sessions_on(office):
-    sessions = (await office.get(f"{API}/courses/choir"))["sessions"]
+    sessions = (await office.get(f"{API}/courses/gamelan"))["sessions"]
     return {one["date"]: one for one in sessions if one["status"] == "scheduled"}
 
 
@@ -86,6 +86,5 @@ async def a_run_has_its_sessions_less_holidays_and_those_moved_by_hand_stay(offi
         usual = {*range(run.weeks)} - {*run.holidays, *run.moved}
         expected = {run.day(week): run.hours[week] for week in usual}
         expected |= {run.day(week, SATURDAY): hour for week, hour in run.moved.items()}
-        assert {
-            day: int(one["start_time"][:2]) for day, one in (await sessions_on(office)).items()
-        } == expected
+        found = await sessions_on(office)
+        assert {day: int(one["start_time"][:2]) for day, one in found.items()} == expected
