@@ -54,14 +54,14 @@ FROM generate_series({first}, {last}) n
 async def measure(small: bool, households: int | None, sessions: int | None) -> dict[str, Any]:
     households, sessions = households or (500 if small else 5_000), sessions or (20_000 if small else 100_000)
     with servers(with_temporal=False) as on:
-        async with installation(on) as runtime, await _client(runtime) as client:
+        async with installation(on) as runtime, await editing_client(runtime) as client:
             async with runtime.pool.acquire() as conn:
                 day = runtime.config.school.day_of(await runtime.clock.now(conn)) + timedelta(days=1)
             school = {"households": households, "courses": max(2 * households // CLASS_SIZE, 2), "day": day}
-            await _write(runtime, _SCHOOL.format(**school))
+            await write(runtime, _SCHOOL.format(**school))
             edit_ms, stored = {}, 0
             for size in (sessions // 10, sessions):
-                await _write(runtime, _PAST.format(first=stored, last=size - 1, **school))
+                await write(runtime, _PAST.format(first=stored, last=size - 1, **school))
                 edit_ms[size], stored = await _edit_ms(client, str(day)), size
             closure = {"date": str(day), "message": "Bão số 3, các con ở nhà.", "idempotency_key": "storm"}
             seconds = await _timed(client, "/api/admin/closures", closure)
@@ -79,7 +79,7 @@ async def measure(small: bool, households: int | None, sessions: int | None) -> 
     }
 
 
-async def _client(runtime: Runtime) -> httpx2.AsyncClient:
+async def editing_client(runtime: Runtime) -> httpx2.AsyncClient:
     async with runtime.pool.acquire() as conn:
         now = await runtime.clock.now(conn)
         made = await tokens.create(
@@ -92,7 +92,7 @@ async def _client(runtime: Runtime) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(transport=transport, base_url=runtime.config.school.public_url, headers=headers)
 
 
-async def _write(runtime: Runtime, sql: str) -> None:
+async def write(runtime: Runtime, sql: str) -> None:
     async with runtime.pool.acquire() as conn:
         with time_limit(BULK_SECONDS):
             await conn.execute(sql)

@@ -16,6 +16,8 @@ from web.errors import invalid
 from web.forms.state import FormState
 from web.routing import AnyRoute
 
+BYTES_A_FIELD = 64
+
 Id = Annotated[int, Field(ge=1, lt=2**63)]
 PlanDate = Annotated[date, Field(ge=date(2000, 1, 1), le=date(2999, 12, 31))]
 
@@ -50,7 +52,11 @@ async def arguments(route: AnyRoute, request: Request, cleanup: AsyncExitStack) 
                     _refuse_unknown(route.hints[name], request.query_params)
                 found[name] = _query(route.hints[name], request.query_params)
             elif name == "form":
-                found[name] = _form(route.hints[name], await cleanup.enter_async_context(request.form()))
+                # Starlette's 1,000 would refuse a long list of tick boxes.
+                fields = max(route.body_limit // BYTES_A_FIELD, 1000)
+                found[name] = _form(
+                    route.hints[name], await cleanup.enter_async_context(request.form(max_fields=fields))
+                )
             elif name == "body":
                 found[name] = raw = await request.body()
                 if route.body_type:

@@ -1,6 +1,6 @@
 """Lists people by name for the office: a course's learners and guardians, and an event's door list."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -20,6 +20,8 @@ class Contact(BaseModel):
 
 class Enrolled(Contact):
     status: str
+    first_day: date | None
+    last_day: date | None
     guardians: list[Contact]
     needs_address: bool = Field(description="The account uses the address of a revoked guardian.")
 
@@ -44,7 +46,7 @@ async def of_course(conn: Connection, scope: Scope, course_id: str) -> list[Enro
     """Active and paused enrolments."""
     rows = await conn.fetch(
         """
-        SELECT p.id, p.name, a.email, e.status,
+        SELECT p.id, p.name, a.email, e.status, e.first_day, e.last_day,
                EXISTS (SELECT FROM barred_addresses WHERE learner_id = p.id AND address_id = p.address_id)
                AS needs_address,
                (SELECT coalesce(jsonb_agg(guardian ORDER BY name), '[]') FROM (

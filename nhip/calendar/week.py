@@ -30,7 +30,8 @@ async def read(
         f"""
         SELECT {WITHOUT_LINKS}, p.name AS mentor_name,
                (SELECT count(*) FROM enrollments e JOIN people learner ON learner.id = e.person_id
-                WHERE e.course_id = i.course_id AND e.status = 'active' AND learner.status = 'active')
+                WHERE e.course_id = i.course_id AND e.status = 'active' AND learner.status = 'active'
+                  AND i.date <@ daterange(e.first_day, e.last_day, '[]'))
                 AS people
         FROM calendar_items i LEFT JOIN people p ON p.id = i.mentor_id
         WHERE i.type = 'session' AND i.date BETWEEN $1 AND $2

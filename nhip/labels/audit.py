@@ -50,6 +50,8 @@ ACTION = {
     "guardianship.bar_lifted": Label(N_("Lifted the bar on a revoked guardian's mailbox")),
     "guardianship.ended": Label(N_("Ended a guardianship")),
     "enrollment.set": Label(N_("Changed an enrolment")),
+    "term.rolled_over": Label(N_("Rolled a term over")),
+    "term.rollover_undone": Label(N_("Undid a rollover")),
     "enrollment.ended": Label(N_("Ended enrolments after their last day")),
     "enrollment.updated": Label(N_("Changed an enrolment")),
     "membership.set": Label(N_("Changed a membership")),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from typing import Literal
 
 from nhip.base.db import Connection
@@ -27,8 +28,13 @@ async def among(conn: Connection, items: Iterable[GridItem]) -> Clashes:
             of_room[room.casefold()].append(use)
         of_course[item.course_id].append(use)
     of_learner = (
-        [use for course_id in course_ids for use in of_course.get(course_id, ())]
-        for course_ids in await _taken_together(conn)
+        [
+            use
+            for course_id, first, last in taken
+            for use in of_course.get(course_id, ())
+            if first <= use[2].day <= last
+        ]
+        for taken in await _taken_together(conn)
     )
     timetables: dict[Shared, Iterable[list[_Use]]] = {
         "mentor": of_mentor.values(),
@@ -43,10 +49,11 @@ async def among(conn: Connection, items: Iterable[GridItem]) -> Clashes:
     return clashes
 
 
-async def _taken_together(conn: Connection) -> list[Sequence[str]]:
-    """The courses of each learner who has several."""
+async def _taken_together(conn: Connection) -> list[Sequence[tuple[str, date, date]]]:
+    """The courses of each learner who has several, each with their first and last day in it."""
     rows = await conn.fetch(
-        """SELECT array_agg(course_id) FROM enrollments e JOIN people p ON p.id = e.person_id
+        """SELECT array_agg((course_id, coalesce(first_day, '-infinity'), coalesce(last_day, 'infinity')))
+           FROM enrollments e JOIN people p ON p.id = e.person_id
            WHERE e.status = 'active' AND p.status = 'active' GROUP BY e.person_id HAVING count(*) > 1"""
     )
     return [row[0] for row in rows]

@@ -66,9 +66,10 @@ async def _by_need(
 ) -> dict[str, dict[str, list[_Session]]]:
     """For each course, mentor, venue and learner, the sessions that need it, in order of time."""
     enrolled = await conn.fetch(
-        """SELECT course_id, array_agg(person_id) FROM enrollments
-           WHERE status = 'active' AND course_id = ANY ($1) GROUP BY 1""",
-        {row["course_id"] for row in rows},
+        """SELECT s.id, array_agg(person_id) FROM sessions s JOIN enrollments e USING (course_id)
+           WHERE s.id = ANY ($1) AND e.status = 'active' AND s.date <@ daterange(first_day, last_day, '[]')
+           GROUP BY 1""",
+        [row["id"] for row in rows],
     )
     learners = {row[0]: row[1] for row in enrolled}
     queues: dict[str, dict[str, list[_Session]]] = {shared: defaultdict(list) for shared in SHARED}
@@ -78,7 +79,7 @@ async def _by_need(
             [row["course_id"]],
             [row["mentor_id"]],
             [appointment.venue and appointment.place.casefold()],
-            learners.get(row["course_id"], ()),
+            learners.get(row["id"], ()),
         )
         for shared, keys in zip(SHARED, needs, strict=True):
             for key in filter(None, keys):

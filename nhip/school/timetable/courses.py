@@ -1,5 +1,7 @@
 """Creates and changes courses, and enrols in them."""
 
+from datetime import date
+
 from nhip.school.entities import made_ids
 from nhip.school.entities.courses import COURSES, ENROLLMENTS
 from nhip.school.timetable import questions
@@ -34,7 +36,12 @@ async def change(editor: Editor, course_id: str, edit: CourseEdit) -> None:
     await editor.finish("course.updated", course_id, {"fields": fields}, edit.notify)
 
 
-async def enrol(editor: Editor, course_id: str, person_id: str, status: str) -> None:
+async def enrol(
+    editor: Editor, course_id: str, person_id: str, status: str, first_day: date | None = None
+) -> None:
+    """Enrolling someone who was to leave keeps them on."""
     await editor.stored(COURSES, course_id)
-    if await editor.insert(ENROLLMENTS, {"person_id": person_id, "course_id": course_id, "status": status}):
+    row = {"person_id": person_id, "course_id": course_id, "status": status}
+    dates = {"first_day": first_day, "last_day": None} if status == "active" else {}
+    if await editor.insert(ENROLLMENTS, row | dates):
         await editor.finish("enrollment.updated", course_id, {"person_id": person_id, "status": status})

@@ -13,7 +13,7 @@ from asyncpg import Record
 
 from nhip.base.db import Connection
 from nhip.school.batch import Batch
-from nhip.school.timetable import holidays
+from nhip.school.timetable import enrolments, holidays
 from nhip.school.timetable.run_plan import ASPECTS, PLANNED, Calendar, Plan, Reach, Slot, State, Values
 
 _ACTUAL = (*PLANNED, "status")
@@ -61,6 +61,7 @@ async def sync(
                 missing.append((run, session))
     await _change(conn, changes, synced)
     await _add(batch, missing, synced)
+    await enrolments.keep_on(batch, [run["id"] for run in runs if not slots[run["id"]]])
     return synced
 
 

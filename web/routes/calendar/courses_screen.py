@@ -12,7 +12,7 @@ from nhip.calendar.listings import Course
 from nhip.members import settings
 from nhip.school.doubles.courses import is_empty
 from nhip.school.timetable import courses, weekly_runs
-from nhip.school.timetable.edit_models import CourseEdit, NewCourse
+from nhip.school.timetable.edit_models import CourseEdit, Date, NewCourse
 from web.call import Call
 from web.inputs import Form
 from web.routes.calendar.asking_form import AskingForm, path_of
@@ -40,6 +40,7 @@ class PersonSearch(BaseModel):
 class EnrolmentForm(Form):
     person_id: str
     status: Literal["active", "withdrawn"]
+    first_day: Date | None = None
 
 
 @page("GET", "/admin/courses", Permission.TIMETABLE_READ, nav=Nav(N_("Courses"), "book", 330, also=OWN_PAGES))
@@ -86,7 +87,7 @@ async def save_course(call: Call, course_id: str, form: AskingForm) -> Response:
 @page("POST", "/admin/enrollments/{course_id:path}", Permission.PEOPLE_EDIT, audit=None)
 async def enrol(call: Call, course_id: str, form: EnrolmentForm) -> Response:
     async with editor(call) as edit:
-        await courses.enrol(edit, course_id, form.person_id, form.status)
+        await courses.enrol(edit, course_id, form.person_id, form.status, form.first_day)
     notice = N_("The learner is enrolled.") if form.status == "active" else N_("The learner is withdrawn.")
     return call.redirect(path_of("courses", course_id), call.gettext(notice))
 

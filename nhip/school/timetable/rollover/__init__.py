@@ -1,0 +1,1 @@
+"""Starts the next term from this one: who goes on, which runs are copied, and the undo."""
