@@ -1,6 +1,7 @@
 """Serves the web application on a socket until told to stop."""
 
 import asyncio
+import gc
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ async def serve(app: Starlette, listener: socket.socket, stop: asyncio.Event) ->
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
     )
+    # A page of thousands of rows sets off full collections, which would each scan every module again.
+    gc.freeze()
     log.info("web_started", port=listener.getsockname()[1])
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(server.serve([listener]))

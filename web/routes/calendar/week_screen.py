@@ -11,6 +11,7 @@ from starlette.responses import Response
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.calendar.grid import hours, items, rows, weeks
+from nhip.calendar.grid.captions import Captions
 from nhip.calendar.grid.rows import By, Row
 from nhip.calendar.grid.weeks import Mark, Week
 from nhip.calendar.times import DAY
@@ -62,6 +63,7 @@ async def timetable(call: Call, query: WeekQuery) -> Response:
             holidays=await holidays.among(conn, week.days),
             closures=[each for each in await closures.since(conn, week.days[0]) if not each.reversed_at],
             barred=await barred.needing_address(conn),
+            captions=Captions(query.by, week.clashes, call.locale),
             **_drawn(query, week, every_row, one),
         )
 
