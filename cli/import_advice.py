@@ -1,5 +1,7 @@
 """The flags that answer an import's questions and notes. The console has menus in their place."""
 
+import shlex
+
 from cli.language import _
 from nhip import labels
 from nhip.base.i18n import Number, Text
@@ -19,6 +21,7 @@ _ANSWERS = {
     Topic.WORD: '--value "{about}:{word}=VALUE" | --value "{about}:{word}=skip"',
     Topic.DATE_ORDER: "--date-order {about}",
     Topic.END_ALL: "--yes",
+    Topic.WHOLE_CALENDAR: "--yes | --partial | --calendar NAME",
 }
 _NOTES = {
     sheet.MAY_MEAN: "--map {heading}={column}",
@@ -31,6 +34,11 @@ _NOTES = {
 
 def unanswered(error: UnansweredError) -> str:
     lines = [f"{error.source}: {_asked(question)}" for question in error.questions]
+    if error.questions[0].topic is Topic.SERIES:
+        lines += [
+            _("An answer is a course's id or title, new (a new course), event, holiday or skip."),
+            _("All like this: %(flags)s", flags="--match all=suggested | --match all=skip"),
+        ]
     return "\n".join([*lines, _("Nothing was changed.")])
 
 
@@ -70,6 +78,8 @@ def note(text: Text) -> str:
 
 
 def _asked(question: Question) -> str:
+    if question.topic is Topic.SERIES:
+        return f"{_(question.text)}\n  --match {shlex.quote(f'{question.about}={question.word}')}"
     if question.topic is not Topic.CONSENT:
         return f"{_(question.text)}\n  {_ANSWERS[question.topic].format_map(vars(question))}"
     meanings = {

@@ -25,7 +25,7 @@ from nhip.school.report import PROBLEMS_IN_A_MESSAGE, Report, totals
 KB = 1024
 
 
-@click.command("import", epilog=f"Entities: {', '.join(sources.IMPORTABLE)}.")
+@click.command("import", epilog=f"Entities: {', '.join(sources.IMPORTABLE)}, calendar.")
 @click.argument("what", metavar="FOLDER | ENTITY")
 @click.argument(
     "paths", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -55,7 +55,12 @@ KB = 1024
     "matches",
     multiple=True,
     metavar="QUESTION=ANSWER",
-    help="Say who a near match is: same, new, skip or an id. QUESTION is its key, its likeness or all.",
+    help="Say who a near match is: same, new, skip or an id. QUESTION is its key, its likeness or all."
+    " For a calendar, say what a title is: a course, new, event, holiday, skip or suggested.",
+)
+@click.option("--calendar", metavar="NAME", help="The calendar of which the file is an export.")
+@click.option(
+    "--partial", is_flag=True, help="Of a calendar: cancel nothing for being missing from the file."
 )
 @click.option("--encoding", default="utf-8", show_default=True, help="Of a CSV file: cp1252, cp1258, utf-16…")
 @click.option("--member", metavar="PATH", help="Of a zip that holds several files: the one to read.")
@@ -72,7 +77,7 @@ KB = 1024
 )
 @click.option("--forget", is_flag=True, help="Ignore earlier answers about headings and who is who.")
 @click.option(
-    "--yes", is_flag=True, help="With --replace: go ahead even if the file looks cut short or ends many rows."
+    "--yes", is_flag=True, help="Go ahead even if the file looks cut short, and ends or cancels many rows."
 )
 @click.option("--overwrite", is_flag=True, help="Let the file win over what was set in the console.")
 @output.json_option
@@ -88,7 +93,7 @@ def command(
     as_json: bool,
     **reading: Any,
 ) -> None:
-    """Add and update the school's records from CSV or XLSX files.
+    """Add and update the school's records from CSV, XLSX or calendar files.
 
     A folder holds files named after their entities, such as people.csv. All files go in together or not
     at all, and importing one again changes nothing.

@@ -13,8 +13,10 @@ from nhip.base.i18n import N_, Number, Text
 from nhip.base.permissions import Permission, Scope
 from nhip.base.text import fold
 from nhip.importing import archives, history, imported_consent, matchings, preview, uploads
+from nhip.importing.calendars import merging as calendars
 from nhip.importing.questions import BadRowsError, Question, Topic, UnansweredError
 from nhip.importing.reading import meanings
+from nhip.importing.reading.calendar_export import Export
 from nhip.importing.reading.conventions import conventions
 from nhip.importing.reading.options import Options
 from nhip.importing.reading.sheet import Sheet
@@ -82,14 +84,19 @@ async def import_streams(
     async with runtime.pool.acquire() as conn:
         how = conventions(runtime.config, await runtime.clock.now(conn), options.date_order)
     with ExitStack() as opened:
-        tables = [opened.enter_context(closing(await source.open(options, how))) for source in sources]
+        tables = [
+            await source.read_calendar(options, how)
+            if source.is_calendar
+            else opened.enter_context(closing(await source.open(options)))
+            for source in sources
+        ]
         return await _merge_all(runtime, sources, tables, marks, options, scope.actor, advance, upload_id)
 
 
 async def _merge_all(
     runtime: Runtime,
     sources: Sequence[Source],
-    tables: Sequence[Table],
+    tables: Sequence[Table | Export],
     marks: list[str],
     options: Options,
     actor: str,
@@ -102,11 +109,19 @@ async def _merge_all(
         merge.import_id = import_id = await history.begin(conn, merge.now, actor, marks, upload_id)
         await journal.start(conn, import_id)
         batches = [merge.batch(source.entity, source.name) for source in sources]
+        staged, exports = [], []
         for source, table, batch in zip(sources, tables, batches, strict=True):
+            if isinstance(table, Export):
+                batch.report.notes += source.notes
+                exports.append((batch, table))
+                continue
+            staged.append((source, batch))
             for name in await _import(merge, batch, source, table, options, advance):
                 unmatched.pop(name, None)
+        for name in await calendars.merge_all(merge, exports, options, actor):
+            unmatched.pop(name, None)
         # Last, since another file may hold a contact's past mail, consent or opt-out.
-        for source, batch in zip(sources, batches, strict=True):
+        for source, batch in staged:
             if source.entity.name == "people":
                 await imported_consent.settle(batch)
             await staging.drop(batch)

@@ -4,7 +4,7 @@ MB = 1024 * 1024
 
 FILE_BYTES = 1024 * MB
 PARSED_FILE_BYTES = 200 * MB
-"""A workbook or a calendar, which is held whole while it is parsed."""
+"""A workbook, which is held whole while it is parsed."""
 UPLOAD_BYTES = 50 * MB
 ZIP_BYTES = 100 * MB
 """Of a zip, and of the files that are read from it, which are held in memory."""

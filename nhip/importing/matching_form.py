@@ -8,13 +8,13 @@ from nhip.base.db import Connection, Pool
 from nhip.base.errors import InvalidError
 from nhip.base.isolation import OverLimitError
 from nhip.importing import archives, matchings
+from nhip.importing.calendars.entity import CALENDAR
 from nhip.importing.questions import Question, Topic
 from nhip.importing.reading import meanings, suggestions
-from nhip.importing.reading.calendar_export import HEADINGS
 from nhip.importing.reading.conventions import Conventions
 from nhip.importing.reading.options import Options
 from nhip.importing.reading.sheet import Sheet
-from nhip.importing.reading.table import Table, is_calendar
+from nhip.importing.reading.table import Table
 from nhip.importing.sources import IMPORTABLE, Source
 from nhip.members import tags
 from nhip.school.entities.base import Entity
@@ -70,35 +70,41 @@ async def suggest_entity(pool: Pool, source: Source, how: Conventions) -> str:
         raise
     except InvalidError:
         return _LIKELY[0]
-    sheets = []
-    # A calendar's rows depend on what it is read as. Any other file is opened once.
-    tries = [(name,) for name in _LIKELY if name in HEADINGS] if is_calendar(source.name) else [_LIKELY]
-    for names in tries:
-        try:
-            sheets += await _read_headers(source, names, how)
-        except OverLimitError:
-            raise
-        except InvalidError:
-            continue
+    if source.is_calendar:
+        return CALENDAR.name
+    try:
+        sheets = await _read_headers(source, _LIKELY, how)
+    except OverLimitError:
+        raise
+    except InvalidError:
+        sheets = []
     async with pool.acquire() as conn:
         if remembered := await matchings.entity_of(conn, [sheet.header.hash for sheet in sheets]):
             return remembered
     best = max(
         sheets, key=lambda sheet: (not sheet.header.lacks(sheet.entity), sheet.header.score), default=None
     )
-    return best.entity.name if best else tries[0][0]
+    return best.entity.name if best else _LIKELY[0]
 
 
-async def _first_file(source: Source) -> Source:
+async def holds_calendar(source: Source, member: str | None = None) -> bool:
+    """Of a zip with several files and none chosen, whether the first is one."""
     try:
-        return (await archives.unpack([source]))[0]
+        return (await _first_file(source, member)).is_calendar
+    except InvalidError:
+        return False
+
+
+async def _first_file(source: Source, member: str | None = None) -> Source:
+    try:
+        return (await archives.unpack([source], member))[0]
     except archives.SeveralFilesError as error:
         return (await archives.unpack([source], error.paths[0]))[0]
 
 
 async def _read_headers(source: Source, entities: Sequence[str], how: Conventions) -> list[Sheet]:
     sheets, readings = [], [replace(source, entity=IMPORTABLE[name]) for name in entities]
-    with closing(await readings[0].open(Options(), how, only_tops=True)) as table:
+    with closing(await readings[0].open(Options(), only_tops=True)) as table:
         for reading in readings:
             with suppress(InvalidError):
                 sheets.append(await _sheet(reading, table, Options(), how))
@@ -130,7 +136,7 @@ def _each_once(columns: Iterable[ColumnMatch]) -> list[ColumnMatch]:
 
 
 async def _read(pool: Pool, source: Source, options: Options, how: Conventions) -> Matching:
-    with closing(await source.open(options, how)) as table:
+    with closing(await source.open(options)) as table:
         sheet = await _sheet(source, table, options, how)
         async with pool.acquire() as conn:
             if recalled := await matchings.recall(conn, sheet) if options.recall else None:

@@ -10,11 +10,18 @@ from nhip.importing.imported_consent import RATING
 from nhip.school.descriptions import as_in_files, describe, make_readable
 from nhip.school.entities import ENTITIES
 
+BOOKKEEPING = ("former_addresses", "calendar_sources", "calendar_series", "calendar_entries")
+"""Tables whose rows nobody sees."""
 _OUTCOME = f"""CASE WHEN table_name = 'addresses' THEN
                         CASE WHEN before ?| ARRAY['unsubscribed_at', 'suppressed_at'] THEN 'opted_out' END
-                   WHEN table_name = 'former_addresses' OR after ->> 'kind' = '{RATING}' THEN NULL
+                   WHEN after ->> 'kind' = '{RATING}' THEN NULL
                    WHEN before - 'file_values' = '{{}}' THEN NULL
-                   WHEN before IS NULL THEN 'added' ELSE 'changed' END"""
+                   WHEN table_name IN {BOOKKEEPING} THEN NULL
+                   WHEN before IS NULL THEN 'added'
+                   WHEN table_name NOT IN ('sessions', 'events') THEN 'changed'
+                   WHEN before ? 'status' AND after ->> 'status' = 'cancelled' THEN 'cancelled'
+                   WHEN before ?| ARRAY['date', 'start_time', 'starts_at'] THEN 'moved'
+                   ELSE 'changed' END"""
 _ORDER = ["addresses", *dict.fromkeys(entity.table for entity in ENTITIES.values())]
 _UNSEEN = {"file_values", "changed_at", "weight", "engaged_at"}.union(
     column.name for entity in ENTITIES.values() for column in entity.columns if column.secret
@@ -40,7 +47,7 @@ class Change:
 class Section:
     table: str
     outcome: str
-    """`opted_out`, `changed` or `added`."""
+    """`opted_out`, `moved`, `changed`, `cancelled` or `added`."""
     count: int
     first: list[Change]
 
@@ -67,8 +74,12 @@ async def sections(conn: Connection, import_id: int, most: int) -> list[Section]
         pairs = [(before, after) for before, after in rows]
         await make_readable(conn, [row for pair in pairs for row in pair])
         changes = await _opt_outs(conn, pairs) if table == "addresses" else [_change(*p) for p in pairs]
-        found.append(Section(table, outcome, count, sorted(changes, key=lambda change: fold(change.name))))
+        found.append(Section(table, outcome, count, sorted(changes, key=_order)))
     return found
+
+
+def _order(change: Change) -> tuple[str, str]:
+    return fold(change.name), str(change.details.get("date") or change.details.get("starts_at", ""))
 
 
 async def _opt_outs(conn: Connection, pairs: list[tuple[dict[str, Any], dict[str, Any]]]) -> list[Change]:

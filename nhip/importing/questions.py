@@ -23,6 +23,9 @@ class Topic(StrEnum):
     WORD = "word"
     DATE_ORDER = "date_order"
     END_ALL = "end_all"
+    SERIES = "series"
+    """What a calendar's series is. Its `word` is the answer that is suggested."""
+    WHOLE_CALENDAR = "whole_calendar"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,10 @@ from nhip.base.i18n import N_, Text
 from nhip.base.text import fold
 from nhip.config import Config
 from nhip.importing import limits
+from nhip.importing.calendars.entity import CALENDAR
 from nhip.importing.families import FAMILIES
+from nhip.importing.reading import calendar_export
+from nhip.importing.reading.calendar_export import Export
 from nhip.importing.reading.conventions import Conventions
 from nhip.importing.reading.options import Options
 from nhip.importing.reading.sheet import Sheet
@@ -46,8 +49,17 @@ class Source:
     """What its place in a zip says of every row, whatever the answers."""
     notes: Sequence[Text] = ()
 
-    async def open(self, options: Options, how: Conventions, *, only_tops: bool = False) -> Table:
-        return await open_table(self.entity.name, self.name, self.stream, options, how, only_tops=only_tops)
+    @property
+    def is_calendar(self) -> bool:
+        return self.entity is CALENDAR or calendar_export.is_calendar(self.name)
+
+    async def open(self, options: Options, *, only_tops: bool = False) -> Table:
+        return await open_table(self.name, self.stream, options, only_tops=only_tops)
+
+    async def read_calendar(self, options: Options, how: Conventions) -> Export:
+        if self.entity.name not in (CALENDAR.name, "sessions", "events"):
+            raise InvalidError(N_("%(name)s is a calendar. Import it as one."), name=self.name)
+        return await calendar_export.read(self.name, self.stream, options.encoding, how)
 
     async def sheet(self, table: Table, options: Options, how: Conventions, report: Report) -> Sheet:
         report.notes += self.notes
@@ -67,6 +79,8 @@ class Source:
 
 
 def named(name: str) -> Entity:
+    if fold(name) == CALENDAR.name:
+        return CALENDAR
     return FAMILIES if fold(name) == FAMILIES.name else entities.named(name)
 
 

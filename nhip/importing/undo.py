@@ -47,6 +47,7 @@ _ONLY_IF = {
     "addresses": f"""{_NOT_SPOKEN_SINCE} AND NOT (coalesce(c.before ? 'email_hash', false)
                                                   AND EXISTS (SELECT FROM people WHERE address_id = t.id))""",
     "consents": _NOT_SPOKEN_SINCE,
+    "calendar_entries": "(c.before IS NOT NULL OR (t.table_name, t.record_id) NOT IN (TABLE expected))",
 } | {
     table: f"(c.before IS NOT NULL OR t.id NOT IN (SELECT id FROM expected WHERE name = '{table}'))"
     for table in ("people", "sessions", "events")
@@ -79,7 +80,7 @@ class _Step:
     @property
     def is_counted(self) -> bool:
         """False for rows that nobody sees."""
-        return self.table != "former_addresses" and not (self.table == "addresses" and self.added)
+        return self.table not in preview.BOOKKEEPING and not (self.table == "addresses" and self.added)
 
 
 async def submit(conn: Connection, scope: Scope, import_id: int, now: datetime) -> None:

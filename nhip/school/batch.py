@@ -1,6 +1,6 @@
 """Rows that wait in a temporary table, inside the transaction that will merge them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -49,6 +49,8 @@ class Batch:
     """The ids that it has given to people who were known by their address."""
     stranded: list[tuple[object, ...]] = field(default_factory=list)
     """Opt-outs in rows that were too bad to stage."""
+    row_name: Callable[[int], str] = str
+    """What a warning calls a `line`."""
 
     async def execute(self, sql: str, *args: object) -> int:
         return changed(await self.conn.execute(sql, *args))
@@ -77,7 +79,7 @@ class Batch:
         )
         if found:
             count = found[0]["count"]
-            shown = [f"{line} ({name})" if name else str(line) for line, name, _ in found]
+            shown = [self.row_name(line) + (f" ({name})" if name else "") for line, name, _ in found]
             self.report.warn(message, count=count, rows=", ".join(shown + ["…"] * (count > EXAMPLES)))
 
     async def analyse(self, table: str, written: int) -> None:

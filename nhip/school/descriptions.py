@@ -26,7 +26,7 @@ _NAMES = {
 _TITLES = ("name", "title", "learner_id", "person_id", "email", "address_id", "course_id", "community", "id")
 _DETAILS = (
     *("guardian_id", "address_id", "course_id", "event_id", "community", "birth_date", "date", "start_time"),
-    *("private_learner_id", "starts_at", "status", "segment", "tags", "kind"),
+    *("private_learner_id", "starts_at", "first_day", "last_day", "status", "segment", "tags", "kind"),
 )
 _USUAL = ("active", "scheduled", "registered", "published", "account")
 _TYPES = {column.name: column.type.sql for entity in ENTITIES.values() for column in entity.columns}

@@ -15,6 +15,7 @@ from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
 from nhip.calendar import revisions
 from nhip.calendar.after_write import after_people_write, after_write
+from nhip.calendar.news import NotifyOptions
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.school import address_rows, hand_edits, merged_rows, staging
@@ -45,6 +46,8 @@ class Merge:
     import_id: int | None = None
     in_calendar: set[str] = field(default_factory=set)
     """The entities among the reports' that the calendar must follow."""
+    notify: NotifyOptions | None = None
+    """Left out, the setting `imported_changes` chooses who is told."""
 
     def batch(self, entity: Entity, source: str) -> Batch:
         self.reports.append(report := Report(entity.name, source))
@@ -138,7 +141,7 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
                 file = {"file": report.source} if merge.import_id else {}
                 await audit.record(conn, merge.now, actor, action, report.entity, file | counts)
         if any(report.entity in merge.in_calendar for report in written) or await revisions.are_behind(conn):
-            await after_write(conn, runtime.config, merge.now)
+            await after_write(conn, runtime.config, merge.now, merge.notify)
         elif any(report.entity in WHO_FOLLOWS for report in written):
             await after_people_write(conn, merge.now)
         await notices.follow_audience(conn, merge.now)

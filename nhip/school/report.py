@@ -14,6 +14,8 @@ from nhip.base.i18n import N_, Joined, Number, Text
 from nhip.school import limits
 
 PROBLEMS_IN_A_MESSAGE = 10
+NO_ROW = 0
+"""The row of a calendar's entry, which is known by its title and date."""
 
 Words = Annotated[
     Text,
@@ -119,6 +121,9 @@ class Report:
         return [note for note in self.notes if isinstance(note, Caution)]
 
     def describe(self, problem: Problem) -> Text:
+        if problem.row == NO_ROW:
+            column = [f"({problem.column})"] if problem.column else []
+            return Joined(" ", [f"{self.source}:", problem.cause, *column])
         return Text(
             N_("%(source)s row %(row)s: %(cause)s (column %(column)s)")
             if problem.column

@@ -64,9 +64,9 @@ async def test_of_several_calendars_one_is_chosen(editor):
         "file": ("me.ical.zip", zipped({"Home.ics": calendar("Dentist"), "School.ics": calendar("Recital")}))
     }
     page = await editor.post("/admin/import", files=file, data={"entity": "events"}, follow_redirects=True)
-    assert 'id="matching"' not in page.text
+    assert 'id="series"' not in page.text
     page = await submit(editor, page, "/reading", member="School.ics")
-    check = await editor.get(f"{page.url}/check")
+    check = await submit(editor, page, "/series")
     assert "Recital" in check.text
     assert "Dentist" not in check.text
 

@@ -3,43 +3,14 @@
 import pytest
 
 from nhip.base.errors import InvalidError
-from nhip.base.permissions import Scope
-from nhip.importing.importer import import_files
-from nhip.importing.reading.options import Options
-from nhip.school.entities import ENTITIES
+from nhip.importing.questions import BadRowsError
+from tests.support.calendar_files import MOVED, SKIPPED, WEEKLY, export
 from tests.support.importing import tables_holding
-
-WEEKLY = """UID:class@example.com
-SUMMARY:IELTS
-DTSTART;TZID=Asia/Ho_Chi_Minh:20260310T173000
-DTEND;TZID=Asia/Ho_Chi_Minh:20260310T190000
-RRULE:FREQ=WEEKLY;COUNT=4
-LOCATION:Phòng 3\\, tầng 2
-X-GOOGLE-CONFERENCE:https://meet.example.com/added-by-the-app"""
-MOVED = """UID:class@example.com
-SUMMARY:IELTS
-RECURRENCE-ID;TZID=Asia/Ho_Chi_Minh:20260317T173000
-DTSTART:20260318T110000Z
-DURATION:PT1H
-LOCATION:https://meet.example.com/moved"""
-SKIPPED = "\nEXDATE;TZID=Asia/Ho_Chi_Minh:20260324T173000"
-
-
-def export(*entries):
-    body = "".join(f"BEGIN:VEVENT\n{entry}\nEND:VEVENT\n" for entry in entries)
-    return f"BEGIN:VCALENDAR\nVERSION:2.0\n{body}END:VCALENDAR\n".replace("\n", "\r\n").encode()
 
 
 @pytest.fixture
-def read(timetable, runtime, tmp_path):
-    async def run(entity, content, **options):
-        (path := tmp_path / "school.ics").write_bytes(content)
-        outcome = await import_files(
-            runtime, Scope.unlimited("test"), [(ENTITIES[entity], path)], Options(**options)
-        )
-        return outcome.reports[0]
-
-    return run
+def read(timetable, load):
+    return lambda entity, content, name="school.ics", **options: load(entity, content, name, **options)
 
 
 async def sessions(db):
@@ -54,25 +25,6 @@ async def test_repeats_become_sessions_of_the_course_with_that_title(read, db):
     assert await sessions(db) == ["10 17:30-19:00 offline", "18 18:00-19:00 online", "31 17:30-19:00 offline"]
     first = await db.fetchrow("SELECT course_id, title, venue FROM sessions WHERE date = '2026-03-10'")
     assert tuple(first) == ("ielts", None, "Phòng 3, tầng 2")
-
-
-async def test_a_later_export_moves_a_repeat_and_warns_of_one_that_is_gone(read, db):
-    await read("sessions", export(WEEKLY), constants={"course_id": "drawing"})
-    await db.execute("UPDATE sessions SET status = 'cancelled' WHERE date = '2026-03-31'")
-    report = await read("sessions", export(WEEKLY + SKIPPED, MOVED), constants={"course_id": "drawing"})
-    assert (report.added, report.changed, len(await sessions(db))) == (0, 1, 4)
-    assert "2026-03-24" in " ".join(map(str, report.cautions))
-    assert await db.fetchval("SELECT status FROM sessions WHERE date = '2026-03-31'") == "cancelled"
-
-
-@pytest.mark.parametrize("entity", ["sessions", "events"])
-async def test_it_warns_of_a_deleted_entry_but_not_of_another_calendars(read, entity):
-    drawing = WEEKLY.replace("class@", "drawing@").replace("IELTS", "Vẽ màu nước")
-    other = WEEKLY.replace("class@", "other@").replace("202603", "202605")
-    await read(entity, export(WEEKLY, drawing))
-    assert (await read(entity, export(other))).cautions == []
-    (caution,) = (await read(entity, export(WEEKLY))).cautions
-    assert all(text in str(caution) for text in ("file: 4.", ": Vẽ màu nước (2026-03-10)."))
 
 
 async def test_events_of_whole_days_other_zones_and_endless_repeats(read, db):
@@ -130,13 +82,13 @@ async def test_other_line_ends_and_a_fold_inside_a_letter_change_nothing(read):
 @pytest.mark.parametrize(
     ("entity", "content", "cause"),
     [
-        ("people", export(WEEKLY), "as sessions or events"),
+        ("people", export(WEEKLY), "is a calendar"),
         ("events", b"id,title\n1,Not a calendar", "not a whole iCalendar"),
         ("events", export(WEEKLY, MOVED)[:-40], "not a whole iCalendar"),
         ("events", export(WEEKLY.replace("WEEKLY", "SECONDLY")), "more than once a day"),
         ("events", export(WEEKLY.replace("Asia/Ho_Chi_Minh", "Mars/Olympus")), "Mars/Olympus"),
-        ("events", export(WEEKLY.replace("20260310T173000", "soon")), '"IELTS": its dates'),
-        ("events", export(WEEKLY + "\nEXDATE:never"), '"IELTS": its dates'),
+        ("events", export(WEEKLY.replace("20260310T173000", "soon")), '"IELTS" on 2026-03-10: its dates'),
+        ("events", export(WEEKLY + "\nEXDATE:never"), '"IELTS" on 2026-03-10: its dates'),
         ("sessions", export(WEEKLY.replace("20260310T190000", "20260312T190000")), "a day or more"),
     ],
     ids=range(8),
@@ -144,3 +96,47 @@ async def test_other_line_ends_and_a_fold_inside_a_letter_change_nothing(read):
 async def test_what_cannot_be_read_is_named(read, entity, content, cause):
     with pytest.raises(InvalidError, match=cause):
         await read(entity, content)
+
+
+async def events(db):
+    rows = await db.fetch(
+        """SELECT title, to_char(starts_at AT TIME ZONE 'Asia/Ho_Chi_Minh', 'MM-DD HH24'), all_day, ends_at
+           FROM events WHERE id LIKE 'ics-%' ORDER BY starts_at"""
+    )
+    return [tuple(row) for row in rows]
+
+
+async def test_the_ways_of_outlook_and_of_apps_with_one_uid(read, db):
+    whole_day = "X-MICROSOFT-CDO-ALLDAYEVENT:TRUE"
+    report = await read(
+        "events",
+        export(
+            "UID:a\nSUMMARY:Training\nDTSTART;TZID=Tokyo Standard Time:20260401T000000\n"
+            f"DTEND;TZID=Tokyo Standard Time:20260402T000000\n{whole_day}",
+            f"UID:b\nSUMMARY:Fair\nDTSTART:20260402T170000Z\nDTEND:20260403T170000Z\n{whole_day}",
+            "UID:c\nSUMMARY:Band\nDTSTART:20260406T080000\nRRULE:FREQ=WEEKLY;COUNT=2;BYDAY=MO, WE",
+            *(f"UID:1\nSUMMARY:{title}\nDTSTART:202605{n}T100000" for n, title in enumerate("ABB", 11)),
+            "UID:d\nSUMMARY:Talk\nDTSTART:20260601T100000\nSEQUENCE:1",
+            "UID:d\nSUMMARY:Talk\nDTSTART:20260602T100000\nSEQUENCE:2",
+            "UID:e\nDTSTART:20260622T100000",
+        ),
+    )
+    assert await events(db) == [
+        ("Training", "04-01 00", True, None),
+        ("Fair", "04-03 00", True, None),
+        *(("Band", f"04-0{day} 08", False, None) for day in (6, 8)),
+        *((title, f"05-{n} 10", False, None) for n, title in enumerate("ABB", 11)),
+        ("Talk", "06-02 10", False, None),
+    ]
+    assert "(no title) on 2026-06-22" in str(report.cautions[0])
+
+
+async def test_a_bad_entry_is_named_by_its_date_and_can_be_skipped_without_cancelling_it(read, db):
+    talk = "UID:t\nSUMMARY:Talk\nDTSTART:20260410T100000"
+    await read("events", export(talk))
+    later = export(f"{talk}\nEXDATE:never", "UID:f\nSUMMARY:Fair\nDTSTART:20260411T100000")
+    with pytest.raises(BadRowsError, match=r'school.ics: "Talk" on 2026-04-10: its dates'):
+        await read("events", later)
+    assert len(await events(db)) == 1
+    report = await read("events", later, skip_bad_rows=True)
+    assert (report.added, report.refused, report.ended) == (1, 1, 0)

@@ -2,6 +2,7 @@
 
 import html
 import io
+import re
 import struct
 import zipfile
 import zlib
@@ -72,7 +73,8 @@ async def test_a_calendars_time_zone_is_not_that_of_an_earlier_file(load, db):
 async def test_a_repeat_that_never_moves_on_is_refused_by_name(admin):
     stuck = calendar("Piano", rule="INTERVAL=0")
     page = await admin.post("/admin/import", files={"file": ("a.ics", stuck)}, follow_redirects=True)
-    assert 'entry "Piano": its dates cannot be read' in html.unescape(page.text)
+    check = await admin.get(f"{page.url}/check")
+    assert re.search('"Piano" on .*Apr.*: its dates cannot be read', html.unescape(check.text))
 
 
 async def test_the_console_refuses_a_calendar_that_takes_for_ever(admin):

@@ -73,7 +73,7 @@ def read(content, name="people.csv", entity="people", **options):
     stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
     report = Report(entity, name)
     how = Conventions(ZONE, datetime(2026, 3, 2, tzinfo=UTC), "dmy", locale="vi")
-    table = asyncio.run(open_table(entity, name, stream, Options(**options), how))
+    table = asyncio.run(open_table(name, stream, Options(**options)))
     sheet = Sheet(ENTITIES[entity], table, Options(**options), how, report)
     if questions := sheet.header_questions():
         raise UnansweredError(name, questions)

@@ -18,7 +18,8 @@ NOW = datetime(2026, 3, 2, tzinfo=UTC)
 AN = "an@example.com"
 # No member is named in these. A table that names one needs a foreign key to people or addresses.
 IMPERSONAL = """
-    calendar_file_entries campaign_interruptions forecast_outcomes import_jobs import_matchings pictures
+    calendar_entries calendar_series calendar_sources
+    campaign_interruptions forecast_outcomes import_jobs import_matchings pictures
     books brakes calendar_edition calendar_writes closures holidays weekly_runs weekly_run_sessions
     branding catalog_revision communities delivery_counts due_work events
     feedback_mailboxes groups holdout_experiments installation job_cases news opt_out_counts pace plan_counts

@@ -8,6 +8,7 @@ from tests.support.letters import DAY
 
 RESHAPED = {
     "plan_runs.braked_at": "the view braked_days reads it from brakes",
+    "calendar_file_entries": "calendar_sources and calendar_entries",
     "calendar_mails.withdrawn": "calendar_mails.lost",
     "calendar_mails.was_reminded": "an earlier row of calendar_mails",
     "campaigns.name": "the same, with words in place of a subject's fields",

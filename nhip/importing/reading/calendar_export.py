@@ -1,182 +1,286 @@
-"""Reads a calendar app's export (.ics) as rows of sessions or events, one for each repeat."""
+"""Reads a calendar app's export (.ics) as series, each with its dates."""
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from datetime import date, datetime, timedelta, tzinfo
-from typing import Any, BinaryIO
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import partial
+from pathlib import PurePath
+from typing import Any, BinaryIO, NamedTuple
 
 import recurring_ical_events
 from icalendar import Calendar, Component
-from markupsafe import Markup
 
 from nhip.base import isolation
 from nhip.base.errors import InvalidError
-from nhip.base.i18n import N_, Number
+from nhip.base.i18n import N_, Number, Text
+from nhip.base.text import clean
 from nhip.importing import limits
+from nhip.importing.reading.calendar_places import Place, place_of
 from nhip.importing.reading.conventions import Conventions
-from nhip.importing.reading.options import Options
-from nhip.school.entities.calendar_files import ID_PREFIX
-from nhip.school.entities.join_links import join_link_in
-from nhip.school.report import Report, quoted
+from nhip.school.entities.joining_details import CALENDAR_ID_PREFIX
+from nhip.school.report import quoted
 
 DAY = timedelta(days=1)
 # A repeat with no end has to stop somewhere.
 BACK, AHEAD = 366 * DAY, 731 * DAY
 MAX_BYTES = 20 * limits.MB
-MAX_ROWS = 50_000
+MAX_DATES = 50_000
 # Each is several times what it takes.
-SECONDS_PER_MB, SECONDS_PER_ROW = 15, 0.002
-LINK_PROPERTIES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
-PLACE = ("mode", "venue", "meeting_url", "joining_details")
-HEADINGS = {
-    "events": ("id", "title", "starts_at", "ends_at", "all_day", "status", "summary", *PLACE),
-    "sessions": ("id", "title", "date", "start_time", "end_time", "status", *PLACE),
-}
+SECONDS_PER_MB, SECONDS_PER_DATE = 15, 0.002
+AS_GOOD_AS_REPEATING = 3
+"""Some apps write each repeat as an entry of its own."""
 
-Row = dict[str, object]
+_UNREADABLE = N_("its dates cannot be read")
+# Google's "this and following" goes on under the old UID, with the day of the split in it.
+_SPLIT = re.compile(r"_R\d{8}(?:T\d{6}Z?)?(?=@|$)")
 
 
-class CalendarExport:
-    """A session's course is the one given for every row, or else the one whose title the entry has."""
+class Occurrence(NamedTuple):
+    key: str
+    """Its entry's id, and a repeat's original day. It stays the same when the repeat is moved."""
+    title: str
+    start: date
+    """A datetime on the school's clock, unless it takes whole days."""
+    end: date
+    place: Place
+    cancelled: bool
+    by_rule: bool
+    """It is a repeat, and nobody has picked its day."""
 
-    def __init__(self, stream: BinaryIO, options: Options, how: Conventions, report: Report) -> None:
-        self._report, self._zone, self._today = report, how.zone, how.now.astimezone(how.zone).date()
-        if report.entity not in HEADINGS:
-            raise InvalidError(
-                N_("%(name)s is a calendar. Import it as sessions or events."), name=report.source
-            )
-        self._private = 0
-        names = [name for name in HEADINGS[report.entity] if name not in options.constants]
-        by_title = report.entity == "sessions" and "course_id" not in options.constants
-        self._rows = [["course_id" if by_title and name == "title" else name for name in names]]
-        for series in self._series(self._parse(stream, options.encoding)):
-            rows = self._read(series)
-            isolation.allow(SECONDS_PER_ROW * len(rows))
-            self._rows += ([str(row[name] or "") for name in names] for row in rows)
-            if len(self._rows) > MAX_ROWS:
+    @property
+    def all_day(self) -> bool:
+        return not isinstance(self.start, datetime)
+
+    @property
+    def day(self) -> date:
+        return _day(self.start)
+
+    @property
+    def last_day(self) -> date:
+        return max(self.day, _day(self.end - timedelta(seconds=1)) if not self.all_day else self.end - DAY)
+
+
+@dataclass
+class Series:
+    """The entries that have one title, with their repeats."""
+
+    title: str
+    occurrences: list[Occurrence] = field(default_factory=list)
+    entry_ids: set[str] = field(default_factory=set)
+    """Also of the entries that these were split from."""
+    has_rule: bool = False
+
+    @property
+    def key(self) -> str:
+        return series_key(self.title)
+
+    @property
+    def repeats(self) -> bool:
+        return self.has_rule or len(self.occurrences) >= AS_GOOD_AS_REPEATING
+
+
+class BadEntry(NamedTuple):
+    id: str
+    title: str
+    day: date | None
+    cause: Text
+
+
+@dataclass
+class Export:
+    name: str | None
+    """What its app calls the calendar."""
+    series: dict[str, Series] = field(default_factory=dict)
+    bad: list[BadEntry] = field(default_factory=list)
+    private: set[str] = field(default_factory=set)
+    """The ids of private entries, and the keys of private repeats."""
+
+
+def is_calendar(name: str) -> bool:
+    return PurePath(name).suffix.lower() == ".ics"
+
+
+def series_key(title: str) -> str:
+    """A hash, since a title can name a child."""
+    return _digest(" ".join(clean(title).casefold().split()))
+
+
+def entry_id(key: str) -> str:
+    """Of an occurrence's key."""
+    return "-".join(key.split("-")[:2])
+
+
+async def read(name: str, stream: BinaryIO, encoding: str, how: Conventions) -> Export:
+    """It is parsed in a child process, and may wait behind other uploads. So hold no connection."""
+    stream.seek(0)
+    if len(content := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise InvalidError(
+            N_("%(name)s is larger than %(most)s MB. Split it in parts."),
+            name=name,
+            most=Number(MAX_BYTES // limits.MB),
+        )
+    over_limit = isolation.OverLimitError(
+        N_("%(name)s takes too much memory or time to read. Export a smaller calendar."), name=name
+    )
+    today = how.now.astimezone(how.zone).date()
+    return await isolation.run(partial(parse, name, content, encoding, how.zone, today), over_limit)
+
+
+def parse(name: str, content: bytes, encoding: str, zone: tzinfo, today: date) -> Export:
+    isolation.allow(SECONDS_PER_MB * len(content) / limits.MB)
+    calendars = _calendars(name, content, encoding)
+    export, dates = Export(_line(calendars[0].get("X-WR-CALNAME", ""))[:100] or None), 0
+    for calendar in calendars:
+        for uid, parts in _entries(calendar):
+            # A calendar of its own, so that a fault can name its entry.
+            alone = Calendar(calendar)
+            alone.subcomponents = parts
+            count = _add(export, uid, alone, zone, today)
+            isolation.allow(SECONDS_PER_DATE * count)
+            if (dates := dates + count) > MAX_DATES:
                 raise InvalidError(
                     N_("%(name)s comes to more than %(most)s dates. Export a smaller calendar."),
-                    name=report.source,
-                    most=Number(MAX_ROWS),
+                    name=name,
+                    most=Number(MAX_DATES),
                 )
-        report.note(
-            N_("The calendar was read from %(first)s to %(last)s, with a row for each repeat."),
-            first=self._today - BACK,
-            last=self._today + AHEAD,
-        )
-        if self._private:
-            report.note(N_("Private entries, which were left out: %(count)s."), count=self._private)
-
-    def tops(self) -> dict[str, list[list[str]]]:
-        return {"": self._rows[:1]}
-
-    def rows(self, part: str) -> Iterator[list[str]]:
-        return iter(self._rows)
-
-    def hidden_rows(self, part: str) -> Collection[int]:
-        return ()
-
-    def joined_cells(self, part: str) -> Collection[tuple[int, int]]:
-        return ()
-
-    def _parse(self, stream: BinaryIO, encoding: str) -> list[Calendar]:
-        name = self._report.source
-        if len(content := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise InvalidError(
-                N_("%(name)s is larger than %(most)s MB. Split it in parts."),
-                name=name,
-                most=Number(MAX_BYTES // limits.MB),
-            )
-        isolation.allow(SECONDS_PER_MB * len(content) / limits.MB)
-        try:
-            # Lines are folded by bytes, which may be in the middle of a letter.
-            unfolded = re.sub(rb"(?:\r\n?|\n)[ \t]", b"", content)
-            text = (
-                b"\n".join(map(bytes.rstrip, unfolded.splitlines())).decode(encoding).removeprefix("\ufeff")
-            )
-        except (UnicodeError, LookupError):
-            raise InvalidError(
-                N_("%(name)s is not %(encoding)s text. Export it again."), name=name, encoding=encoding
-            ) from None
-        try:
-            calendars = Calendar.from_ical(f"{text}\n".encode(), multiple=True)
-            if calendars and text.rstrip().upper().endswith("END:VCALENDAR"):
-                return calendars
-        except ValueError:
-            pass
-        raise InvalidError(N_("%(name)s is not a whole iCalendar file. Export it again."), name=name)
-
-    def _series(self, calendars: list[Calendar]) -> Iterator[Calendar]:
-        """A calendar for each entry with its exceptions, so that a fault can name its entry."""
-        for calendar in calendars:
-            by_uid: dict[str, Calendar] = defaultdict(lambda: Calendar(calendar))  # noqa: B023
-            for entry in calendar.walk("VEVENT"):
-                entry.setdefault("UID", f"{entry.get('SUMMARY')} {entry.get('DTSTART')}")
-                by_uid[str(entry["UID"])].add_component(entry)
-            yield from by_uid.values()
-
-    def _read(self, series: Calendar) -> list[Row]:
-        entries = series.subcomponents
-        # A moved repeat need not say again that its series is private.
-        if any(_is_private(entry) and "RECURRENCE-ID" not in entry for entry in entries):
-            self._private += 1
-            return []
-        self._private += sum(map(_is_private, entries))
-        title = quoted(str(entries[0].get("SUMMARY", entries[0]["UID"])))
-        repeats = any(name in entry for entry in entries for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
-        try:
-            for entry in entries:
-                _check(entry)
-            found = recurring_ical_events.of(series).between(self._today - BACK, self._today + AHEAD)
-            return [row for entry in found if not _is_private(entry) for row in self._rows_of(entry, repeats)]
-        except (ValueError, KeyError, AttributeError, TypeError, OverflowError, InvalidError) as error:
-            cause = error if isinstance(error, InvalidError) else InvalidError(N_("its dates cannot be read"))
-            raise InvalidError(
-                N_("%(name)s, entry %(title)s: %(cause)s. Correct it in the calendar, and export again."),
-                name=self._report.source,
-                title=title,
-                cause=cause,
-            ) from None
-
-    def _rows_of(self, entry: Component, repeats: bool) -> Iterator[Row]:
-        start, end = (_local(entry.decoded(name), self._zone) for name in ("DTSTART", "DTEND"))
-        # The id holds a repeat's original day, so that it stays the same row when it is moved.
-        original = _local(entry.decoded("RECURRENCE-ID"), self._zone) if repeats else None
-        series = ID_PREFIX + hashlib.sha256(str(entry["UID"]).encode()).hexdigest()[:12]
-        row: Row = {
-            "id": f"{series}-{original:%Y%m%d}" if original else series,
-            "title": entry.get("SUMMARY"),
-        }
-        # A blank status leaves alone what the office has cancelled since.
-        row |= _place_and_description(entry) | {
-            "status": "cancelled" if entry.get("STATUS") == "CANCELLED" else None
-        }
-        if self._report.entity == "events":
-            yield _event(row, start, end)
-        else:
-            yield from _sessions(row, start, end)
+    for series in export.series.values():
+        # An entry that is there twice counts once.
+        once = {one._replace(key="", by_rule=False): one for one in reversed(series.occurrences)}
+        series.occurrences = sorted(once.values(), key=lambda one: (one.start.isoformat(), one.key))
+    return export
 
 
-def _is_private(entry: Component) -> bool:
+def _calendars(name: str, content: bytes, encoding: str) -> list[Calendar]:
+    try:
+        # Lines are folded by bytes, which may be in the middle of a letter.
+        unfolded = re.sub(rb"(?:\r\n?|\n)[ \t]", b"", content)
+        text = b"\n".join(map(bytes.rstrip, unfolded.splitlines())).decode(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        raise InvalidError(
+            N_("%(name)s is not %(encoding)s text. Export it again."), name=name, encoding=encoding
+        ) from None
+    # Exchange has written "BYDAY=MO, WE".
+    text = re.sub(r"(?im)^RRULE:.*", lambda rule: rule[0].replace(" ", ""), text)
+    try:
+        calendars = Calendar.from_ical(f"{text}\n".encode(), multiple=True)
+        if calendars and text.rstrip().rpartition("\n")[2].upper().startswith("END:VCALENDAR"):
+            return calendars
+    except ValueError:
+        pass
+    raise InvalidError(N_("%(name)s is not a whole iCalendar file. Export it again."), name=name)
+
+
+def _entries(calendar: Calendar) -> Iterator[tuple[str, list[Component]]]:
+    """Each entry's UID and its parts: the entry itself first, then its changed repeats."""
+    by_uid = defaultdict(list)
+    for part in calendar.walk("VEVENT"):
+        part.setdefault("UID", f"{part.get('SUMMARY')} {part.get('DTSTART')}")
+        by_uid[str(part["UID"])].append(part)
+    for uid, parts in by_uid.items():
+        changed = [part for part in parts if "RECURRENCE-ID" in part]
+        mains = _latest([part for part in parts if "RECURRENCE-ID" not in part])
+        if len(mains) <= 1:
+            yield uid, mains + changed
+            continue
+        # Some apps give one UID to all their entries.
+        titles = Counter(map(_title, mains))
+        repeating = [main for main in mains if "RRULE" in main] or mains
+        by_title = {_title(main): main for main in repeating}
+        for main in mains:
+            own = [part for part in changed if by_title.get(_title(part), repeating[0]) is main]
+            when = f" {main.get('DTSTART')} {main.get('LOCATION')}" if titles[_title(main)] > 1 else ""
+            yield f"{uid} {_title(main)}{when}", [main, *own]
+
+
+def _latest(mains: list[Component]) -> list[Component]:
+    """Of two with one UID, the higher SEQUENCE is a later version. Not so in a file that reuses the UID."""
+    sequences = [main.get("SEQUENCE", 0) for main in mains]
+    is_numbered = all(isinstance(number, int) for number in sequences) and len({*sequences}) == len(mains)
+    if len(mains) > 1 and is_numbered:
+        titles, starts = {*map(_title, mains)}, {str(main.get("DTSTART")) for main in mains}
+        if len(titles) == 1 or len(starts) == 1:
+            return [max(mains, key=lambda main: int(main.get("SEQUENCE", 0)))]
+    return mains
+
+
+def _add(export: Export, uid: str, entry: Calendar, zone: tzinfo, today: date) -> int:
+    """Adds the entry's dates to its series, and counts them."""
+    parts, own_id = entry.subcomponents, _id(uid)
+    # A changed repeat need not say again that its entry is private.
+    if _is_private(parts[0]) and "RECURRENCE-ID" not in parts[0]:
+        export.private.add(own_id)
+        return 0
+    title = next((_title(part) for part in parts if not _is_private(part)), "")
+    repeats = any(name in part for part in parts for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
+    occurrences = []
+    try:
+        for part in parts:
+            _check(part)
+        for found in recurring_ical_events.of(entry).between(today - BACK, today + AHEAD):
+            one = _occurrence(found, own_id, title, repeats, zone)
+            if _is_private(found):
+                export.private.add(one.key)
+            else:
+                occurrences.append(one)
+    except (ValueError, KeyError, AttributeError, TypeError, OverflowError, InvalidError) as error:
+        cause = error if isinstance(error, Text) else Text(_UNREADABLE)
+        export.bad.append(BadEntry(own_id, title, _written_day(parts[0], zone), cause))
+        return 0
+    if occurrences:
+        series = export.series.setdefault(series_key(title), Series(title))
+        series.occurrences += occurrences
+        series.entry_ids |= {own_id, _id(_SPLIT.sub("", uid))}
+        series.has_rule |= repeats
+    return len(occurrences)
+
+
+def _occurrence(found: Component, own_id: str, title: str, repeats: bool, zone: tzinfo) -> Occurrence:
+    whole_days = str(found.get("X-MICROSOFT-CDO-ALLDAYEVENT", "")).upper() == "TRUE"
+    start, end = (
+        (_nearest_day if whole_days else _local)(found.decoded(name), zone) for name in ("DTSTART", "DTEND")
+    )
+    original = _day(_local(found.decoded("RECURRENCE-ID"), zone)) if repeats else None
+    return Occurrence(
+        f"{own_id}-{original:%Y%m%d}" if original else own_id,
+        _title(found) or title,
+        start,
+        end,
+        place_of(found),
+        cancelled=str(found.get("STATUS", "")).upper() == "CANCELLED",
+        by_rule=original == _day(start),
+    )
+
+
+def _is_private(part: Component) -> bool:
     """RFC 5545 has a class that is not known treated as private."""
-    return str(entry.get("CLASS", "")).strip().upper() not in ("", "PUBLIC")
+    return str(part.get("CLASS", "")).strip().upper() not in ("", "PUBLIC")
 
 
-def _check(entry: Component) -> None:
-    if any(name in ("DTSTART", "DTEND", "RRULE", "EXDATE", "RDATE") for name, _ in entry.errors):
-        raise InvalidError(N_("its dates cannot be read"))
-    start: Any = entry["DTSTART"]
+def _check(part: Component) -> None:
+    if any(name in ("DTSTART", "DTEND", "RRULE", "EXDATE", "RDATE") for name, _ in part.errors):
+        raise InvalidError(_UNREADABLE)
+    start: Any = part["DTSTART"]
     if "TZID" in start.params and isinstance(start.dt, datetime) and start.dt.tzinfo is None:
         raise InvalidError(N_("its time zone %(zone)s is unknown"), zone=quoted(start.params["TZID"]))
-    rules = entry.get("RRULE", [])
+    rules = part.get("RRULE", [])
     for rule in rules if isinstance(rules, list) else [rules]:
         if int(rule.get("INTERVAL", [1])[0]) < 1:
-            raise InvalidError(N_("its dates cannot be read"))
-        within_a_day = any(len(rule.get(part, ())) > 1 for part in ("BYHOUR", "BYMINUTE", "BYSECOND"))
+            raise InvalidError(_UNREADABLE)
+        within_a_day = any(len(rule.get(name, ())) > 1 for name in ("BYHOUR", "BYMINUTE", "BYSECOND"))
         if within_a_day or rule["FREQ"][0] in ("HOURLY", "MINUTELY", "SECONDLY"):
             raise InvalidError(N_("it repeats more than once a day"))
+
+
+def _written_day(part: Component, zone: tzinfo) -> date | None:
+    for name in ("DTSTART", "DTEND"):
+        try:
+            return _day(_local(part.decoded(name), zone))
+        except (ValueError, KeyError, AttributeError, TypeError, OverflowError):
+            continue
+    return None
 
 
 def _local(value: Any, zone: tzinfo) -> date:
@@ -186,69 +290,29 @@ def _local(value: Any, zone: tzinfo) -> date:
     return date(value.year, value.month, value.day)
 
 
-def _place_and_description(entry: Component) -> Row:
-    """A room outranks a link, since calendar apps add a link to everything."""
-    venue, description = str(entry.get("LOCATION", "")).strip(), _plain(str(entry.get("DESCRIPTION", "")))
-    parts = re.split(r"\s*;\s*|,\s*(?=https?://)", venue)
-    located = {part: found for part in parts if (found := _link_in(part))}
-    conferences = (str(entry[name]) for name in LINK_PROPERTIES if name in entry)
-    link = next(filter(None, (*located.values(), *conferences, join_link_in(description))), None)
-    if not link:
-        mode = "offline" if venue else None
-        return dict.fromkeys(PLACE) | {"mode": mode, "venue": venue, "summary": description}
-    venue = "; ".join(
-        part for part in parts if part and part not in located and "Microsoft Teams" not in part
-    )
-    details = [description, *(part for part, found in located.items() if part != found)]
-    return {
-        "mode": "offline" if venue else "online",
-        "venue": venue,
-        "meeting_url": link,
-        "joining_details": "\n".join(details).strip(),
-        "summary": None,
-    }
+def _nearest_day(value: Any, zone: tzinfo) -> date:
+    """Outlook writes a whole day from midnight to midnight on its author's clock, or those times in UTC."""
+    if not isinstance(value, datetime):
+        return _local(value, zone)
+    is_utc = value.tzname() == UTC.tzname(None) and value.hour
+    return ((value.astimezone(zone) if is_utc else value) + DAY / 2).date()
 
 
-def _link_in(location: str) -> str | None:
-    return location if re.fullmatch(r"https?://\S+", location) else join_link_in(location)
+def _day(value: date) -> date:
+    return value.date() if isinstance(value, datetime) else value
 
 
-def _event(row: Row, start: date, end: date) -> Row:
-    all_day = not isinstance(start, datetime)
-    last = end - DAY if all_day else end
-    return row | {
-        "starts_at": start.isoformat(),
-        "ends_at": last.isoformat() if last > start else None,
-        "all_day": "yes" if all_day else "no",
-        "mode": row["mode"] or "offline",
-    }
+def _title(part: Component) -> str:
+    return _line(part.get("SUMMARY", ""))
 
 
-def _sessions(row: Row, start: date, end: date) -> Iterator[Row]:
-    if not (isinstance(start, datetime) and isinstance(end, datetime)):
-        for n in range(min(max((end - start).days, 1), BACK.days)):
-            day = {"id": f"{row['id']}-{n}" if n else row["id"], "date": start + n * DAY}
-            yield row | day | {"start_time": None, "end_time": None}
-    elif end - start >= DAY:
-        raise InvalidError(N_("it lasts a day or more, which only an event can"))
-    else:
-        yield row | {
-            "date": start.date(),
-            "start_time": f"{start:%H:%M}",
-            "end_time": end > start and f"{end:%H:%M}",
-        }
+def _line(value: object) -> str:
+    return " ".join(clean(str(value[0] if isinstance(value, list) else value)).split())
 
 
-def _plain(description: str) -> str:
-    """Google Calendar writes a formatted description as HTML."""
-    if not re.search(r"<(br|/p|/a|/b|/li|/span)\b", description):
-        return description
-    spelt = re.sub(r"""<a\s[^<>]*?href=["'](https?://[^"'<>]+)["'][^<>]*>""", _target, description)
-    lines = re.split(r"<br\s*/?>|</p>|</li>|\n", spelt)
-    return "\n".join(Markup(line).striptags() for line in lines).strip()
+def _id(uid: str) -> str:
+    return CALENDAR_ID_PREFIX + _digest(uid)
 
 
-def _target(anchor: re.Match[str]) -> str:
-    """Spells out a meeting link that would be lost with its tag, as one behind "Join the meeting" is."""
-    is_shown = anchor.string.startswith(anchor[1], anchor.end())
-    return f"{anchor[1]} " if join_link_in(anchor[1]) and not is_shown else ""
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

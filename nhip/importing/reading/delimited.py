@@ -16,7 +16,6 @@ DELIMITERS = ",;\t|"
 
 class Delimited:
     has_sheets = False
-    notes = ()
 
     def __init__(self, name: str, stream: BinaryIO, encoding: str) -> None:
         self.name = name

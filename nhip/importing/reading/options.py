@@ -40,7 +40,11 @@ class Options:
     choices: Mapping[str, Side] = field(default_factory=dict)
     """Which value wins, by a conflict's `id` or `sort`."""
     matches: Mapping[str, str] = field(default_factory=dict)
-    """The answers to near matches, as `Questions` has them."""
+    """The answers to near matches, as `Questions` has them, or what each series of a calendar is."""
+    calendar: str | None = None
+    """The name of the calendar of which the file is an export. Left out, its entries tell."""
+    partial: bool = False
+    """The file is only a part of its calendar, so nothing is cancelled for being missing."""
     recall_matches: bool = True
     """Takes each row for whoever it was in earlier imports."""
     recall: bool = True

@@ -42,7 +42,6 @@ class Sheet:
     ) -> None:
         self.entity, self.how, self.report = entity, how, report
         self._file, self._tops = table, table.tops()
-        report.notes += table.notes
         self.sheets = list(self._tops) if table.has_sheets else []
         self.header, self._likely_sheets = self._find_header(options)
         self.hidden = 0

@@ -3,8 +3,10 @@
 from nhip.base.i18n import N_
 from nhip.school.batch import Batch
 from nhip.school.entities.base import Entity
-from nhip.school.entities.calendar_files import ID_PREFIX
 from nhip.school.entities.join_links import JOIN_LINK
+
+CALENDAR_ID_PREFIX = "ics-"
+"""Starts the id of each record that a calendar's import has made."""
 
 # A summary that stands beside joining details is the office's own. Without them, it is the last description.
 _OWN_SUMMARY = "CASE WHEN t.joining_details IS NOT NULL THEN t.summary END"
@@ -20,7 +22,7 @@ class Described(Entity):
             await self._restage(
                 batch,
                 {"summary": _OWN_SUMMARY},
-                f"s.id LIKE '{ID_PREFIX}%' AND s.joining_details IS NOT NULL AND s.summary IS NULL",
+                f"s.id LIKE '{CALENDAR_ID_PREFIX}%' AND s.joining_details IS NOT NULL AND s.summary IS NULL",
             )
         await self._move_summaries(batch)
         await self._take_links(batch)

@@ -9,7 +9,6 @@ from itertools import count
 from nhip.base.db import Connection
 from nhip.base.i18n import N_
 from nhip.school.batch import Batch
-from nhip.school.entities import calendar_files
 from nhip.school.entities.base import Entity
 from nhip.school.entities.identity import ACTIVE_COURSES
 from nhip.school.matching.finder import find
@@ -69,7 +68,6 @@ async def for_events(batch: Batch) -> None:
     same_title = "caseless(t.title) = caseless(s.title)"
     await _find(batch, "events", f"{same_title} AND t.starts_at = s.starts_at")
     await _find(batch, "events", f"{same_title} AND {day('t')} = {day('s')}")
-    await calendar_files.warn_of_dropped(batch, "events", "t.title", day("t"))
     await _warn_of_moves(batch, "events", same_title, "t.starts_at")
     await _make(batch, "events", slug("s.title", "extract(epoch FROM s.starts_at)"))
 
@@ -78,8 +76,6 @@ async def for_sessions(batch: Batch) -> None:
     same_day = "t.course_id = s.course_id AND t.date = s.date"
     await _find(batch, "sessions", f"{same_day} AND t.start_time = s.start_time")
     await _find(batch, "sessions", same_day)
-    course = "(SELECT title FROM courses WHERE id = t.course_id)"
-    await calendar_files.warn_of_dropped(batch, "sessions", course, "t.date")
     await _warn_of_moves(batch, "sessions", "t.course_id = s.course_id", "t.date + 1")
     await batch.execute(
         f"""UPDATE {batch.table} SET id = 's-' || left(md5(concat_ws(' ', course_id, date, start_time)), 12)

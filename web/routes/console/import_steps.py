@@ -15,6 +15,7 @@ from nhip.base.i18n import N_
 from nhip.base.isolation import OverLimitError
 from nhip.base.permissions import Permission
 from nhip.importing import archives, history, jobs, limits, matching_form, sources, uploads
+from nhip.importing.calendars.entity import CALENDAR
 from nhip.importing.importer import CHANGES_SHOWN, import_streams
 from nhip.importing.matching_form import Matching
 from nhip.importing.questions import UnansweredError
@@ -27,6 +28,7 @@ from nhip.school.report import RefusedError, Side, together
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
+from web.routes.console import import_series
 from web.routes.console.imports import PATH
 from web.routing import MB, page
 
@@ -74,10 +76,10 @@ async def upload_file(call: Call, form: FileForm) -> Response:
     name, content = "".join(filter(str.isprintable, form.file.filename[-200:])), await form.file.read()
     async with call.db() as conn:
         now = await call.now(conn)
+    source = sources.Source(sources.named("people"), name, io.BytesIO(content))
     if form.entity:
-        entity = sources.named(form.entity).name
+        entity = await _entity(source, form.entity)
     else:
-        source = sources.Source(sources.named("people"), name, io.BytesIO(content))
         how = conventions(call.config, now)
         try:
             entity = await matching_form.suggest_entity(call.runtime.pool, source, how)
@@ -93,6 +95,8 @@ async def show_matching(call: Call, upload_id: UUID) -> Response:
     upload = await _upload(call, upload_id)
     if not isinstance(upload, Upload):
         return upload
+    if upload.entity == CALENDAR.name:
+        return await import_series.show(call, upload)
     matching = error = None
     try:
         matching = await _read(call, upload)
@@ -119,8 +123,12 @@ async def read_again(call: Call, upload_id: UUID, form: ReadingForm) -> Response
     options = Options(
         encoding=form.encoding, member=form.member, sheet=form.sheet, header_row=form.header_row
     )
+    upload = await _upload(call, upload_id)
+    if not isinstance(upload, Upload):
+        return upload
+    entity = await _entity(replace(upload.source(), entity=sources.named("people")), form.entity, form.member)
     async with call.db() as conn:
-        await uploads.answer(conn, call.scope, upload_id, sources.named(form.entity).name, options)
+        await uploads.answer(conn, call.scope, upload_id, entity, options)
     return call.redirect(f"{PATH}/{upload_id}")
 
 
@@ -136,6 +144,18 @@ async def save_matching(call: Call, upload_id: UUID, form: MatchForm) -> Respons
     if (await _read(call, upload)).questions:
         notice = call.gettext("Your answers are saved. A few more are needed: they are marked below.")
         return call.redirect(f"{PATH}/{upload_id}", notice, tone="warn")
+    return call.redirect(f"{PATH}/{upload_id}/check")
+
+
+@page("POST", PATH + "/{upload_id}/series", Permission.IMPORTS_RUN, body_limit=MB, audit=None)
+async def save_series(call: Call, upload_id: UUID, form: FormState) -> Response:
+    """Saves what each series of a calendar is. Any that is left open is asked again."""
+    upload = await _upload(call, upload_id)
+    if not isinstance(upload, Upload):
+        return upload
+    async with call.db() as conn:
+        options = await import_series.answered(conn, upload.options, form)
+        await uploads.answer(conn, call.scope, upload_id, upload.entity, options)
     return call.redirect(f"{PATH}/{upload_id}/check")
 
 
@@ -235,6 +255,12 @@ async def _upload(call: Call, upload_id: UUID) -> Upload | Response:
         if (job := await jobs.find(conn, upload_id=upload_id)) and not job.has_failed:
             return call.redirect(f"{PATH}/{upload_id}/check")
         return await uploads.get(conn, call.scope, upload_id)
+
+
+async def _entity(source: sources.Source, chosen: str, member: str | None = None) -> str:
+    """A calendar is always matched series by series, so that no class becomes an event by one choice."""
+    is_calendar = await matching_form.holds_calendar(source, member)
+    return CALENDAR.name if is_calendar else sources.named(chosen).name
 
 
 async def _read(call: Call, upload: Upload) -> Matching:

@@ -1,0 +1,1 @@
+"""Imports a calendar from another app: each series as a course, events, a holiday or nothing."""
