@@ -190,7 +190,7 @@ async def test_the_console_makes_the_term_previews_starts_and_changes_its_mind(s
 
 
 async def test_a_terms_summary_is_the_same_long_after(school, admin, signed_in, timetable, runtime, db, smtp):
-    await school.post("holidays", name="Fair", first_day="2026-03-05", update_runs=True)
+    await school.post("holidays?update_runs=true", name="Fair", first_day="2026-03-05")
     await timetable.wait(minutes=6)
     await school.post("closures", date="2026-03-04", idempotency_key="snow")
     await timetable.wait(minutes=6)
