@@ -4,10 +4,12 @@ from nhip.calendar import class_reminders, notices, reminders
 from nhip.feedback import tasks
 from nhip.insight import weekly_summary
 from nhip.notices import owed_mail
+from nhip.school.timetable import lesson_edits
 from nhip.sending import outbox
 
 HANDLERS = {
     class_reminders.TOPIC: class_reminders.send,
+    lesson_edits.TOPIC: lesson_edits.complete,
     notices.TOPIC: notices.send,
     outbox.REWRITE_TOPIC: owed_mail.rewrite,
     reminders.TOPIC: reminders.send,

@@ -67,6 +67,7 @@ class Session(ListedItem):
     """Null in the title, mode, venue, address, link or mentor means "as the course"."""
 
     course_id: str
+    office_title: str = Field(description="Its course's, with a private lesson's learner and this mentor.")
     date: dt.date
     start_time: dt.time | None
     end_time: dt.time | None
@@ -92,9 +93,8 @@ class ListedEvent(ListedItem):
     waiting: int = Field(description="The seats that the waiting list asks for.")
 
 
-_OFFICE_TITLE = "office_title(c.title, c.private_learner_id, c.mentor_id)"
-_COURSES = f"""
-SELECT c.*, c.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name, {_OFFICE_TITLE},
+_COURSES = """
+SELECT c.*, c.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name, office_title(c),
        (SELECT count(*) FROM enrollments e JOIN people learner ON learner.id = e.person_id
         WHERE e.course_id = c.id AND e.status = 'active' AND learner.status = 'active') AS learners,
        (SELECT min(date) FROM sessions WHERE course_id = c.id AND date >= $1 AND status = 'scheduled')
@@ -102,8 +102,9 @@ SELECT c.*, c.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name,
 FROM courses c LEFT JOIN people p ON p.id = c.mentor_id
 """
 _SESSIONS = """
-SELECT s.*, s.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name
-FROM sessions s LEFT JOIN people p ON p.id = s.mentor_id
+SELECT s.*, s.meeting_url IS NOT NULL AS has_meeting_url, p.name AS mentor_name,
+       office_title(c.title, c.private_learner_id, coalesce(s.mentor_id, c.mentor_id))
+FROM sessions s JOIN courses c ON c.id = s.course_id LEFT JOIN people p ON p.id = s.mentor_id
 """
 _EVENTS = """
 SELECT e.*, e.meeting_url IS NOT NULL AS has_meeting_url, c.name AS community_name,
@@ -139,9 +140,9 @@ async def courses(
     rows = await conn.fetch(
         f"""{_COURSES} WHERE {in_scope("c.id", 5)}
               AND NOT EXISTS (SELECT FROM unnest($2::text[]) AS word
-                              WHERE strpos(search_key({_OFFICE_TITLE}), search_key(word)) = 0)
+                              WHERE strpos(search_key(office_title(c)), search_key(word)) = 0)
               AND ((c.private_learner_id IS NOT NULL) = $6) IS NOT false
-              AND ($7::text IS NULL OR coalesce(c.mentor_id, '') = $7)
+              AND ($7::text IS NULL OR coalesce(present_mentor(c), '') = $7)
             ORDER BY c.status, office_title, c.id LIMIT $3 OFFSET $4""",
         *(today, wanted.q.split(), limit, skip, scope.course_ids, wanted.private, wanted.mentor_id),
     )
@@ -152,7 +153,7 @@ async def lesson_counts(conn: Connection, scope: Scope) -> list[LessonCount]:
     """How many private lessons each mentor has or had. Those with no mentor count under a blank id."""
     rows = await conn.fetch(
         f"""SELECT coalesce(p.id, '') AS id, p.name, count(*) AS lessons
-            FROM courses c LEFT JOIN people p ON p.id = c.mentor_id
+            FROM courses c LEFT JOIN people p ON p.id = present_mentor(c)
             WHERE c.private_learner_id IS NOT NULL AND {in_scope("c.id", 1)}
             GROUP BY p.id ORDER BY p.name, p.id""",
         scope.course_ids,

@@ -62,6 +62,8 @@ ACTION = {
     "school.import_undone": Label(N_("Undid an import")),
     "school.ingested": Label(N_("Sent in records over the API")),
     "school.edited": Label(N_("Edited records")),
+    "lesson.started": Label(N_("Added a private lesson")),
+    "lesson.ended": Label(N_("Ended a private lesson")),
     "course.created": Label(N_("Created a course")),
     "course.merged": Label(N_("Merged two courses")),
     "course.deleted": Label(N_("Deleted a course")),

@@ -1,7 +1,7 @@
 """Whom a notice goes to. An unsubscribe does not stop a notice; a suppression does."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -14,10 +14,10 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import NOT_ALLOWED, Scope
 from nhip.calendar import households
 from nhip.calendar.households import Attendee
-from nhip.calendar.viewers import IS_ACTIVE, IS_CHILD, MAY_TEACH
+from nhip.calendar.viewers import HAS_TEACHING_ROLE, IS_ACTIVE, IS_CHILD, MAY_TEACH
 from nhip.mail.letter import Recipient
-from nhip.members.groups import membership, saved
-from nhip.members.groups.rules import RULE, Part
+from nhip.members.groups import choices, membership, saved
+from nhip.members.groups.rules import RULE, Part, lessons_in
 
 Key = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -29,6 +29,8 @@ class Audience(BaseModel):
 
     course_id: Key | None = Field(None, description="Its learners, their guardians and its mentor.")
     session_id: Key | None = Field(None, description="Its course's families, and the session's mentor.")
+    mentor_id: Key | None = Field(None, description="The families of all their courses, and the mentor.")
+    lessons: Key | None = Field(None, description="A subject: its private lessons' families and mentors.")
     event_id: Key | None = Field(None, description="Those who hold a seat.")
     group_id: int | None = Field(None, ge=1, lt=2**63, description="The accounts in it, and no contacts.")
     all: bool = Field(False, description="Every active account.")
@@ -44,8 +46,8 @@ class Subject(NamedTuple):
     """What an audience is gathered around."""
 
     title: str | None
-    course_id: str | None = None
-    mentor_id: str | None = None
+    course_ids: Sequence[str] = ()
+    mentor_ids: Sequence[str | None] = ()
     event_id: str | None = None
     rule: Part | None = None
     """Of all accounts, it takes those that match."""
@@ -76,20 +78,21 @@ class Choice(NamedTuple):
     starts_at: datetime | None = None
 
 
+_HAS_LEARNERS = "EXISTS (SELECT FROM enrollments WHERE course_id = c.id AND status = 'active')"
 _EVERYONE = RULE.validate_python({"all": []})
 
 
 async def _concerned(conn: Connection, about: Subject) -> list[Record]:
-    arguments: list[Any] = [about.course_id, about.mentor_id, about.event_id, about.day]
+    arguments: list[Any] = [about.course_ids, about.mentor_ids, about.event_id, about.day]
     query = f"""
         SELECT DISTINCT ON (a.id) a.id, a.public_id, a.email, who.name, who.locale, p.timezone, p.given_name,
                a.suppressed_at IS NOT NULL AS suppressed
         FROM (
             SELECT p.address_id, p.id, p.name, p.locale FROM people p
-            WHERE p.id IN (SELECT person_id FROM course_followers WHERE course_id = $1
+            WHERE p.id IN (SELECT person_id FROM course_followers WHERE course_id = ANY ($1)
                            AND coalesce(days @> $4::date, true)) AND {IS_ACTIVE}
             UNION ALL SELECT p.address_id, p.id, p.name, p.locale FROM people p
-                      WHERE p.id = $2 AND {MAY_TEACH}
+                      WHERE p.id = ANY ($2) AND {MAY_TEACH}
             UNION ALL SELECT address_id, person_id, name, locale FROM bookings
                       WHERE event_id = $3 AND status = 'registered'
             UNION ALL SELECT p.address_id, p.id, p.name, p.locale FROM people p
@@ -108,16 +111,21 @@ async def subject(conn: Connection, to: Audience) -> Subject:
         group = await saved.get(conn, to.group_id)
         return Subject(group.name, rule=group.rule)
     row = await conn.fetchrow(
-        """SELECT title, id, mentor_id, NULL::date FROM courses WHERE id = $1
-           UNION ALL SELECT concat(c.title, ', ', s.date), c.id, coalesce(s.mentor_id, c.mentor_id), s.date
-                     FROM sessions s JOIN courses c ON c.id = s.course_id WHERE s.id = $2
-           UNION ALL SELECT title, NULL, NULL, NULL FROM events WHERE id = $3""",
-        to.course_id,
-        to.session_id,
-        to.event_id,
+        f"""SELECT office_title(c), ARRAY[id], ARRAY[present_mentor(c)], NULL::date
+            FROM courses c WHERE id = $1
+            UNION ALL SELECT concat(office_title, ', ', date), ARRAY[course_id], ARRAY[mentor_id], date
+                      FROM calendar_items WHERE type = 'session' AND id = $2
+            UNION ALL SELECT title, '{{}}', '{{}}', NULL FROM events WHERE id = $3
+            UNION ALL SELECT coalesce(name, id), ARRAY(SELECT id FROM courses c WHERE present_mentor(c) = $4),
+                             ARRAY[id], NULL
+                      FROM people p WHERE id = $4 AND {HAS_TEACHING_ROLE}
+            UNION ALL SELECT min(title), array_agg(id), array_agg(DISTINCT present_mentor(c)), NULL
+                      FROM courses c WHERE id IN ({lessons_in("$5")}) AND {_HAS_LEARNERS}
+                      HAVING count(*) > 0""",
+        *(to.course_id, to.session_id, to.event_id, to.mentor_id, to.lessons),
     )
     if row is None:
-        wanted = to.course_id or to.session_id or to.event_id
+        wanted = to.course_id or to.session_id or to.event_id or to.mentor_id or to.lessons
         raise NotFoundError(N_("There is no class or event %(id)s."), id=wanted)
     return Subject(row[0], row[1], row[2], to.event_id, day=row[3])
 
@@ -125,7 +133,8 @@ async def subject(conn: Connection, to: Audience) -> Subject:
 async def require_in_scope(conn: Connection, scope: Scope, to: Audience) -> None:
     if scope.course_ids is None:
         return
-    if to.group_id or not scope.covers((await subject(conn, to)).course_id):
+    course_ids = () if to.group_id else (await subject(conn, to)).course_ids
+    if not (course_ids and all(map(scope.covers, course_ids))):
         raise ForbiddenError(NOT_ALLOWED)
 
 
@@ -156,9 +165,9 @@ async def attendees(conn: Connection, about: Subject) -> list[Attendee]:
 
     A child is not among a group's if a guardian of theirs gets the notice.
     """
-    if about.course_id:
+    if about.course_ids:
         return await households.attendees(
-            conn, [about.course_id], [about.mentor_id], [about.day] if about.day else []
+            conn, about.course_ids, about.mentor_ids, [about.day] if about.day else []
         )
     if about.rule is _EVERYONE:
         return []
@@ -184,12 +193,25 @@ def unreachable(concerned: Iterable[Attendee]) -> list[str]:
 
 
 async def courses(conn: Connection, scope: Scope) -> list[Choice]:
+    """A private lesson is written to from its own page, or with its mentor's or its subject's."""
     rows = await conn.fetch(
-        """SELECT id, title FROM courses c
-           WHERE EXISTS (SELECT FROM enrollments WHERE course_id = c.id AND status = 'active')
-           ORDER BY title, id"""
+        f"SELECT id, title FROM courses c WHERE private_learner_id IS NULL AND {_HAS_LEARNERS} ORDER BY 2, 1"
     )
     return [Choice(*row) for row in rows if scope.covers(row["id"])]
+
+
+async def mentors(conn: Connection, scope: Scope) -> list[Choice]:
+    scope.require_whole_school()
+    rows = await conn.fetch(
+        f"""SELECT id, coalesce(name, id) FROM people p WHERE {HAS_TEACHING_ROLE}
+              AND id IN (SELECT present_mentor(c) FROM courses c WHERE {_HAS_LEARNERS}) ORDER BY 2, 1"""
+    )
+    return [Choice(*row) for row in rows]
+
+
+async def lesson_subjects(conn: Connection, scope: Scope) -> list[Choice]:
+    scope.require_whole_school()
+    return [Choice(*pair) for pair in (await choices.lesson_subjects(conn)).items()]
 
 
 async def events(conn: Connection, scope: Scope, now: datetime) -> list[Choice]:

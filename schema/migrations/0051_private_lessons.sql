@@ -27,6 +27,14 @@ CREATE FUNCTION office_title(title text, learner text, mentor text) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN learner IS NULL THEN title ELSE private_lesson_title(title, learner, mentor) END;
 
+-- Who teaches a course now. A private lesson passes to another mentor with its latest weekly run.
+CREATE FUNCTION latest_run_mentor(course text) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN (SELECT mentor_id FROM weekly_runs WHERE course_id = course ORDER BY last_date DESC, id DESC LIMIT 1);
+CREATE FUNCTION present_mentor(c courses) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN coalesce(CASE WHEN c.private_learner_id IS NOT NULL THEN latest_run_mentor(c.id) END, c.mentor_id);
+CREATE FUNCTION office_title(c courses) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+RETURN office_title(c.title, c.private_learner_id, present_mentor(c));
+
 CREATE OR REPLACE VIEW calendar_items AS
 SELECT 'session' AS type, s.id, c.slug, s.course_id, c.title AS course_title,
        coalesce(s.title, c.title) AS title, NULL AS summary, s.status,

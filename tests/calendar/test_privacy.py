@@ -29,11 +29,13 @@ from tests.support.timetable import agenda_of, events_in, subscribe
 NOW = datetime(2026, 3, 2, 2, tzinfo=UTC)
 PEOPLE = [f"p{n}" for n in range(7)]
 COURSES, SESSIONS, EVENTS, COMMUNITIES = (
-    ["c0", "c1", "c2"],
-    ["s0", "s1", "s2", "s3"],
+    ["c0", "c1", "c2", "c3"],
+    ["s0", "s1", "s2", "s3", "s4", "s5"],
     ["e0", "e1", "e2"],
     ["a", "b"],
 )
+PRIVATE = {"c2": "p1", "c3": "p4"}
+"""The courses that are private lessons, and whose."""
 GROUPS = {1: {"course": "c0"}, 2: {"role": "member"}}
 KEYS = {
     "people": ("id",),
@@ -79,7 +81,10 @@ def choices(address_ids):
                 "mentor_id": [None] * 6 + PEOPLE,
             },
         ),
-        "enrollments": (product(PEOPLE, COURSES), {"status": ["active", "paused", "completed", "withdrawn"]}),
+        "enrollments": (
+            ((p, course) for p, course in product(PEOPLE, COURSES) if PRIVATE.get(course, p) == p),
+            {"status": ["active", "active", "paused", "completed", "withdrawn"]},
+        ),
         "guardians": (
             ((a, b) for a, b in product(PEOPLE[:3], PEOPLE) if a < b and b != "p3"),
             {"status": ["active", "revoked"]},
@@ -172,6 +177,8 @@ async def put(db, table, key, values):
         row |= {"meeting_url": link(key[0]), "slug": key[0], "title": f"title-{key[0]}"}
     if table == "events" and key[0] not in IMPORTED:
         row["summary"] = f"Join at {link(key[0])}\nSay code-{key[0]}"
+    if table == "courses":
+        row["private_learner_id"] = PRIVATE.get(key[0])
     if table == "people":
         row["name"] = f"name-{key[0]}"
     slots = ", ".join(f"${n + 1}" for n in range(len(row)))
@@ -207,6 +214,9 @@ class RandomSchool:
             self.rows[table] = {
                 key: {n: self.rng.choice(each) for n, each in columns.items()} for key in keys
             }
+        for (course, learner), session in zip(PRIVATE.items(), SESSIONS, strict=False):
+            self.rows["sessions"][session,] |= {"course_id": course, "mode": "online", "status": "scheduled"}
+            self.rows["enrollments"][learner, course]["status"] = "active"
         await self._put_all()
 
     async def change(self):
@@ -302,6 +312,12 @@ class RandomSchool:
         mentors = [
             row["mentor_id"] or self.rows["courses"][row["course_id"],]["mentor_id"] for row in sessions
         ]
+        # The mentor of a private lesson's session reads whose it is.
+        pupils = [
+            PRIVATE.get(row["course_id"])
+            for row, mentor in zip(sessions, mentors, strict=True)
+            if mentor and self.rows["people"][mentor,]["address_id"] == address_id
+        ]
         # A cancelled event stays listed for those it was open to, and a booked one for whoever has a seat.
         holders = [p for p in learners if self.rows["people"][p,]["address_id"] == address_id]
         events = [
@@ -316,7 +332,7 @@ class RandomSchool:
         ]
         titled = [*items, *invitations, *events, *(row["course_id"] for row in sessions)]
         return {
-            *(f"name-{p}" for p in learners + mentors),
+            *(f"name-{p}" for p in learners + mentors + pupils),
             *(f"title-{id_}" for id_ in titled),
             *items.values(),
             *(f"code-{id_}" for id_ in IMPORTED if items.get(id_)),
@@ -334,7 +350,7 @@ def secrets_in(text):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 async def test_everyone_sees_their_own_items_and_links_and_no_others(runtime, db, config, seed):
     zone, server, made_up = config.school.zone, FeedServer(config), RandomSchool(runtime, db, seed)
-    window, tokens, links_seen = coming_days(NOW, 7, zone), {}, 0
+    window, tokens, links_seen, private_seen = coming_days(NOW, 7, zone), {}, 0, 0
     await made_up.create()
     for _ in range(60):
         table = await made_up.change()
@@ -344,6 +360,9 @@ async def test_everyone_sees_their_own_items_and_links_and_no_others(runtime, db
             shown = await agenda.read(db, address_id, window, zone)
             assert {i.id: i.meeting_url for i in shown} == items
             assert {i.id for i in shown if "code-" in repr(i)} == {id_ for id_ in IMPORTED if items.get(id_)}
+            names = {each for each in secrets_in(repr(shown)) if each.startswith("name")}
+            assert names <= made_up.may_read(address_id)
+            private_seen += sum(bool(i.private) for i in shown)
             offered = await event_pages.open_events(db, address_id, window, NOW, zone)
             assert {e.item.id: e.item.meeting_url for e in offered} == dict.fromkeys(invitations)
             assert "code-" not in repr(offered)
@@ -359,7 +378,7 @@ async def test_everyone_sees_their_own_items_and_links_and_no_others(runtime, db
                 else:
                     assert me
                     assert links_in(feed.body) == items
-    assert links_seen > 20 and made_up.done["erasures"] and made_up.done["moves"]
+    assert min(links_seen, private_seen) > 20 and made_up.done["erasures"] and made_up.done["moves"]
 
 
 @pytest.mark.parametrize("seed", [4, 5])

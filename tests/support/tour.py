@@ -97,6 +97,8 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
     await do("PUT", "/api/admin/enrollments", json={"person_id": "minh", "course_id": course})
     await do("PATCH", "/api/admin/persons/minh", json={"name": "Minh Anh", "role": "mentor"})
     await do("PATCH", f"/api/admin/courses/{course}", json={"venue": "P2"})
+    lesson = {"learner_id": child, "subject": "Sáo", "mentor_id": "minh", "weekday": 1, "start_time": "16:00"}
+    await do("POST", "/api/admin/private-lessons", json=lesson | {"last_date": "2026-03-30"})
     await do("POST", "/api/admin/tags", json={"tag": "piano", "person_ids": ["lan"]})
     await do("POST", "/api/admin/groups", json={"name": "Piano", "rule": {"tag": "piano"}})
     await do("POST", "/admin/tokens", data={"name": "Zalo", "scopes": "ingest"})

@@ -21,10 +21,7 @@ _TABLES = {
     "person": _Table("SELECT id, coalesce(name, id) FROM people WHERE id = $1", "/admin/people/view/"),
     "address": _Table(f"SELECT id, email FROM addresses WHERE id = {_NUMBER}", "/admin/people/"),
     "suppression": _Table(f"SELECT id, email FROM addresses WHERE public_id = {_UUID}", "/admin/people/"),
-    "course": _Table(
-        "SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses WHERE id = $1",
-        "/admin/courses/",
-    ),
+    "course": _Table("SELECT id, office_title(c) FROM courses c WHERE id = $1", "/admin/courses/"),
     "session": _Table(
         "SELECT id, office_title FROM calendar_items WHERE type = 'session' AND id = $1", "/admin/sessions/"
     ),
@@ -44,6 +41,8 @@ _SUBJECTS = {
     "course_session.created": "course",
     "course_session.deleted": "course",
     "enrollment.updated": "course",
+    "lesson.started": "course",
+    "lesson.ended": "course",
     "people.tagged": "group",
     "test_mail.refused": "campaign",
     "test_mail.unanswered": "campaign",

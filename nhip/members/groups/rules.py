@@ -36,10 +36,10 @@ FieldValue = Annotated[str, Field(min_length=1, max_length=tags.LONGEST_VALUE, c
 Quantity = Annotated[int | float, Field(gt=-(10**15), lt=10**15)]
 FIELD_TESTS = ("is", "contains", "above", "below", "after", "before")
 
-TEACHING = """(SELECT id AS course_id, mentor_id FROM courses
-               WHERE status = 'active' AND mentor_id IS NOT NULL
+TEACHING = """(SELECT id AS course_id, present_mentor(c) AS mentor_id FROM courses c
+               WHERE status = 'active' AND present_mentor(c) IS NOT NULL
                UNION SELECT c.id, s.mentor_id FROM courses c JOIN sessions s ON s.course_id = c.id
-               WHERE c.status = 'active' AND c.mentor_id IS NULL AND s.status = 'scheduled'
+               WHERE c.status = 'active' AND present_mentor(c) IS NULL AND s.status = 'scheduled'
                  AND s.mentor_id IS NOT NULL) AS teaching"""
 """Who teaches each active course. Sessions count only if it names nobody, so a substitute does not."""
 

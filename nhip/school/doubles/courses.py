@@ -76,7 +76,7 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
 async def partners(conn: Connection, course: listings.Course) -> dict[str, str]:
     """By id, the titles of the courses that this one could be merged with."""
     rows = await conn.fetch(
-        """SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses
+        """SELECT id, office_title(c) FROM courses c
            WHERE id <> $1 AND private_learner_id IS NOT DISTINCT FROM $2 ORDER BY status, 2""",
         course.id,
         course.private_learner_id,

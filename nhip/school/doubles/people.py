@@ -238,7 +238,7 @@ async def _keep_minor(edit: Edit, kept: Record, other: Record) -> None:
 async def _sights(conn: Connection, ids: list[str]) -> Sights:
     """Each address and class that is followed or taught by these people, or for them."""
     rows = await conn.fetch(
-        """SELECT a.email, c.id, office_title(c.title, c.private_learner_id, c.mentor_id) FROM (
+        """SELECT a.email, c.id, office_title(c) FROM (
                SELECT person_id, course_id FROM course_followers WHERE learner_id = ANY($1)
                UNION SELECT person_id, course_id FROM course_followers WHERE person_id = ANY($1)
                UNION SELECT p.id, i.course_id FROM people p

@@ -11,8 +11,7 @@ from nhip.base.permissions import Scope
 
 MAX_EVENTS = 20
 _PEOPLE = "people p LEFT JOIN addresses a ON a.id = p.address_id"
-_COURSE = """c.id, office_title(c.title, c.private_learner_id, c.mentor_id) AS title,
-             c.private_learner_id IS NOT NULL AS private"""
+_COURSE = "c.id, office_title(c) AS title, c.private_learner_id IS NOT NULL AS private"
 
 
 class Someone(BaseModel):
@@ -113,7 +112,7 @@ async def read(conn: Connection, scope: Scope, person_id: str) -> Profile:
                WHERE person_id = $1 ORDER BY e.status, c.title"""
         ),
         teaches=await links(
-            f"SELECT {_COURSE}, status FROM courses c WHERE mentor_id = $1 ORDER BY status, title"
+            f"SELECT {_COURSE}, status FROM courses c WHERE present_mentor(c) = $1 ORDER BY status, title"
         ),
         communities=await links(
             """SELECT slug AS id, name AS title, m.status

@@ -26,6 +26,8 @@ FIELDS = (
 )
 OWN_PAGES = (
     "/admin/new-course",
+    "/admin/new-lesson",
+    "/admin/end-lesson",
     "/admin/merge-course",
     "/admin/sessions",
     "/admin/weekly-sessions",

@@ -14,6 +14,7 @@ from nhip.members.groups import choices
 from nhip.school.entities.communities import MEMBERSHIPS
 from nhip.school.entities.courses import ENROLLMENTS
 from nhip.school.people import profile, records
+from nhip.school.timetable import lesson_lists
 from web.call import Call
 from web.editing import editing
 from web.forms.state import FormState
@@ -98,6 +99,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         menus = {"course": await choices.courses(conn), "community": await choices.communities(conn)}
         unaddressed = await barred.needing_address(conn, person.address_id) if person.address_id else []
         bars = await barred.concerning(conn, call.scope, person_id)
+        lessons = await lesson_lists.of_person(conn, call.scope, person_id, await call.today(conn))
         attended = [course.id for course in person.courses if course.status == "active"]
         unreachable = any(one.id == person_id for one in await households.unreachable(conn, attended))
     if not consent.refusal:
@@ -108,6 +110,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         status=consent.status,
         person=person,
         menus=menus,
+        lessons=lessons,
         unreachable=unreachable,
         barred=unaddressed,
         bars=bars,

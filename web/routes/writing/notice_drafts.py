@@ -45,7 +45,8 @@ class DespiteStop(Form):
 def _audience(chosen: str) -> Audience:
     """Reads the menu's value, such as `course:c1` or `all`."""
     sort, _, key = chosen.partition(":")
-    return Audience.model_validate({f"{sort}_id": key} if key else {"all": sort == "all"})
+    name = sort if sort in Audience.model_fields else f"{sort}_id"
+    return Audience.model_validate({name: key} if key else {"all": sort == "all"})
 
 
 def _as_fields(call: Call, draft: Draft) -> dict[str, str]:
@@ -104,6 +105,8 @@ async def _editor(call: Call, key: UUID, form: FormState) -> Response:
     async with call.db() as conn:
         choices = {
             "course": await audience.courses(conn, call.scope),
+            "mentor": await audience.mentors(conn, call.scope),
+            "lessons": await audience.lesson_subjects(conn, call.scope),
             "event": await audience.events(conn, call.scope, await call.now(conn)),
             "group": await audience.groups(conn, call.scope),
         }
