@@ -347,7 +347,7 @@ def secrets_in(text):
     )
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2, 6])
 async def test_everyone_sees_their_own_items_and_links_and_no_others(runtime, db, config, seed):
     zone, server, made_up = config.school.zone, FeedServer(config), RandomSchool(runtime, db, seed)
     window, tokens, links_seen, private_seen = coming_days(NOW, 7, zone), {}, 0, 0
