@@ -17,8 +17,7 @@ _NAMES = {
     "mentor_id": _PERSON,
     "private_learner_id": _PERSON,
     "address_id": "SELECT id, coalesce(email, '') FROM addresses WHERE id = ANY($1)",
-    "course_id": """SELECT id, office_title(title, private_learner_id, mentor_id) FROM courses
-                    WHERE id = ANY($1)""",
+    "course_id": "SELECT id, office_title(c) FROM courses c WHERE id = ANY($1)",
     "event_id": "SELECT id, title FROM events WHERE id = ANY($1)",
     "community": "SELECT slug, name FROM communities WHERE slug = ANY($1)",
 }
