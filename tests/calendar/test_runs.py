@@ -180,3 +180,17 @@ async def test_a_merged_courses_run_goes_on(office, db):
     assert (await office.post("/api/admin/courses/ielts/merge", json={"other_id": "other"})).is_success
     changed = (await office.patch(f"/api/admin/weekly-runs/{made['run_id']}", json={"venue": "Hall"})).json()
     assert (len(changed["changed"]), changed["kept"], changed["run"]["mode"]) == (4, [], "offline")
+
+
+async def test_a_late_holiday_is_one_mail_for_all_of_a_households_courses(
+    timetable, office, run, db, calendar_mail, smtp
+):
+    await office.post("/api/admin/courses", json={"title": "Other"})
+    learner = await db.fetchval("SELECT learner_id FROM course_followers WHERE person_id = 'mai'")
+    await office.put("/api/admin/enrollments", json={"person_id": learner, "course_id": "other"})
+    await office.post("/api/admin/sessions", json=RUN | {"course_id": "other", "first_date": "2026-03-10"})
+    holiday = {"name": "Off", "first_day": "2026-03-16", "last_day": "2026-03-17"}
+    await office.post("/api/admin/holidays?update_runs=true", json=holiday)
+    await timetable.wait(minutes=10)
+    (mail,) = smtp.to("mai@example.com")
+    assert "IELTS" in mail.text and "Other" in mail.text

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from tests.support.letters import DAY
 
 RESHAPED = {
+    "weekly_runs": "one row for each weekday, which test_terms_migration.py checks",
+    "weekly_run_sessions.run_id": "the row of the session's weekday",
     "plan_runs.braked_at": "the view braked_days reads it from brakes",
     "calendar_file_entries": "calendar_sources and calendar_entries",
     "calendar_mails.withdrawn": "calendar_mails.lost",

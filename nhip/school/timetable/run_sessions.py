@@ -137,7 +137,7 @@ async def _change(conn: Connection, changes: Sequence[tuple[Slot, Slot]], synced
 
 async def _add(batch: Batch, missing: Sequence[tuple[Record, Values]], synced: Synced) -> None:
     """No course gets two sessions at one time. One that is there already, and in no run, joins this one."""
-    taken = await _sessions_there(batch.conn, missing)
+    taken = await _sessions_there(batch, missing)
     sessions, slots, adopted = [], [], []
     for run, planned in sorted(missing, key=lambda each: each[1]["date"]):
         key = run["course_id"], planned["date"], planned["start_time"]
@@ -158,15 +158,19 @@ async def _add(batch: Batch, missing: Sequence[tuple[Record, Values]], synced: S
 
 
 async def _sessions_there(
-    conn: Connection, missing: Sequence[tuple[Record, Values]]
+    batch: Batch, missing: Sequence[tuple[Record, Values]]
 ) -> dict[tuple[str, date, time | None], Record | None]:
-    """By course, date and start. None stands for a session of a run, unless that is cancelled."""
-    rows = await conn.fetch(
+    """By course, date and start. None stands for a session of a run.
+
+    A cancelled one is not in the way, except that a file must not undo what someone has cancelled.
+    """
+    rows = await batch.conn.fetch(
         """SELECT s.*, run_id FROM sessions s LEFT JOIN weekly_run_sessions ON session_id = s.id
-           WHERE course_id = ANY ($1) AND s.date = ANY ($2) AND (run_id IS NULL OR status = 'scheduled')
+           WHERE course_id = ANY ($1) AND s.date = ANY ($2) AND (status = 'scheduled' OR run_id IS NULL AND $3)
            ORDER BY status, run_id NULLS FIRST""",
         {run["course_id"] for run, _ in missing},
         {planned["date"] for _, planned in missing},
+        not batch.is_edit,
     )
     return {
         (row["course_id"], row["date"], row["start_time"]): None if row["run_id"] else row for row in rows
