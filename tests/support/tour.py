@@ -90,6 +90,12 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
     course = (await do("POST", "/api/admin/courses", json={"title": "Piano", **place})).json()["id"]
     await add(db, "sessions", id="s1", course_id=course, date=str(NEXT), start_time="17:00")
     await add(db, "sessions", id="s2", course_id=course, date="2026-03-13", start_time="17:00")
+    await do(
+        "POST", "/api/admin/terms", json={"name": "Xuân", "first_day": "2026-03-02", "last_day": "2026-05-29"}
+    )
+    await do(
+        "POST", "/api/admin/sessions", json={"course_id": course, "first_date": "2026-05-04", "weeks": 2}
+    )
     concert = {"title": "Hoà nhạc", "starts_at": "2026-03-14T19:00", "public": True, "capacity": 9, **place}
     event = (await do("POST", "/api/admin/events", json=concert)).json()
     child = (await do("POST", "/api/admin/persons", json={"name": "Bi", "course_id": course})).json()["id"]

@@ -166,7 +166,8 @@ async def _sessions_there(
     """
     rows = await batch.conn.fetch(
         """SELECT s.*, run_id FROM sessions s LEFT JOIN weekly_run_sessions ON session_id = s.id
-           WHERE course_id = ANY ($1) AND s.date = ANY ($2) AND (status = 'scheduled' OR run_id IS NULL AND $3)
+           WHERE course_id = ANY ($1) AND s.date = ANY ($2)
+             AND (status = 'scheduled' OR run_id IS NULL AND $3)
            ORDER BY status, run_id NULLS FIRST""",
         {run["course_id"] for run, _ in missing},
         {planned["date"] for _, planned in missing},
