@@ -11,8 +11,9 @@ from benchmarks.faults.rig import Rig, insist
 from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.importing.importer import import_folder
 from nhip.importing.sample_files import Files
-from nhip.school.timetable import closures
-from nhip.school.timetable.edit_models import NewClosure, Reason
+from nhip.school.timetable import closing
+from nhip.school.timetable.closure_plans import NewClosure
+from nhip.school.timetable.edit_models import Reason
 from nhip.school.timetable.editor import editing
 
 FAMILIES = 12
@@ -59,11 +60,11 @@ class Reversals:
     async def _close(self, day: date) -> int:
         closure = NewClosure(date=day, message="Storm.", idempotency_key=str(day))
         async with editing(self._rig.runtime, Scope.unlimited("benchmark")) as editor:
-            return await closures.close(editor, closure, COMMAND_LINE)
+            return (await closing.close(editor, closure, COMMAND_LINE)).id
 
     async def _reverse(self, closure_id: int) -> None:
         async with editing(self._rig.runtime, Scope.unlimited("benchmark")) as editor:
-            await closures.reverse(editor, closure_id, Reason(message="It has passed."), COMMAND_LINE)
+            await closing.reverse(editor, closure_id, Reason(message="It has passed."), COMMAND_LINE)
 
     async def _job(self, closure_id: int) -> str:
         [(job,)] = await self._rig.fetch("SELECT job FROM closures WHERE id = $1", closure_id)

@@ -22,8 +22,9 @@ from nhip.mail import pictures
 from nhip.members.groups import saved
 from nhip.members.groups.rules import RULE
 from nhip.runtime import Runtime
-from nhip.school.timetable import closures, events
-from nhip.school.timetable.edit_models import NewClosure, NewEvent
+from nhip.school.timetable import closing, events
+from nhip.school.timetable.closure_plans import NewClosure
+from nhip.school.timetable.edit_models import NewEvent
 from nhip.school.timetable.editor import editing
 
 COLOUR = "#27408b"
@@ -123,7 +124,7 @@ def _recital(runtime: Runtime, day: date) -> NewEvent:
 
 async def end(runtime: Runtime, day: date) -> None:
     async with editing(runtime, Scope.unlimited(ACTOR)) as editor:
-        await closures.close(
+        await closing.close(
             editor, NewClosure(date=day, message=CLOSED, idempotency_key="water"), COMMAND_LINE
         )
         donors = await saved.create(

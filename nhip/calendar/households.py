@@ -17,16 +17,18 @@ from nhip.calendar.viewers import IS_ACTIVE, MAY_TEACH
 
 # Whether `days` takes in one of the dates in $3. No dates stand for any.
 _ON_A_DATE = "(cardinality($3::date[]) = 0 OR {days} @> ANY ($3::date[]))".format
+# Materialized, or a new school's tables, which have no statistics yet, get it worked out for each person.
 _PEOPLE = f"""
-SELECT a.id AS address_id, a.public_id, a.email, a.suppressed_at IS NOT NULL AS suppressed,
-       p.id AS person_id, p.name, p.given_name, p.locale, p.timezone, p.segment,
-       who.course_id, who.via, who.learner_id, who.learner_name, who.days
-FROM (
+WITH who AS MATERIALIZED (
     SELECT person_id, course_id, via, learner_id, learner_name, days FROM course_followers
     WHERE course_id = ANY ($1) AND {_ON_A_DATE(days="days")}
     UNION ALL
     SELECT p.id, NULL, 'mentor', NULL, NULL, NULL FROM people p WHERE p.id = ANY ($2) AND {MAY_TEACH}
-) who
+)
+SELECT a.id AS address_id, a.public_id, a.email, a.suppressed_at IS NOT NULL AS suppressed,
+       p.id AS person_id, p.name, p.given_name, p.locale, p.timezone, p.segment,
+       who.course_id, who.via, who.learner_id, who.learner_name, who.days
+FROM who
 JOIN people p ON p.id = who.person_id AND {IS_ACTIVE}
 JOIN addresses a ON a.id = p.address_id AND a.email IS NOT NULL
 -- Where a child uses a parent's address, the mail greets the parent.

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from asyncpg import Record
 
 from nhip.base.i18n import N_, Joined, Text
+from nhip.calendar import substitutes
 from nhip.calendar.times import Span, all_day_span, event_span, session_span
 from nhip.calendar.viewers import MAY_TEACH
 from nhip.config.links import event_path
@@ -24,7 +25,8 @@ PRIVATE_NAMES = f"""CASE WHEN i.private_learner_id IS NOT NULL THEN ARRAY[
 _COLUMNS = f"""
     i.type, i.id, i.slug, i.course_id, i.status, i.date, i.start_time, i.end_time, i.starts_at, i.ends_at,
     i.all_day, i.mode, i.mentor_id, i.meeting_url IS NOT NULL AS has_link,
-    without_meeting_link(i.summary) AS summary, {PRIVATE_NAMES} AS private_names
+    without_meeting_link(i.summary) AS summary, {PRIVATE_NAMES} AS private_names,
+    {substitutes.STANDING} AS substitution
 """
 # The columns of `calendar_items i` for those who take part.
 WITH_LINKS = f"{_COLUMNS}, i.meeting_url, i.joining_details, i.title, i.course_title, i.venue, i.address"
@@ -83,6 +85,8 @@ class Appointment:
     address: str | None
     postponed: bool = False
     """An event that went back to being a draft. It counts as cancelled, but may get a new date."""
+    substitution: int | None = None
+    """Set while a substitute teaches it. Families are told of that, and of no other change of mentor."""
 
     @classmethod
     def of(cls, row: Record, zone: tzinfo) -> Self:
@@ -95,17 +99,18 @@ class Appointment:
             span = event_span(row["starts_at"], row["ends_at"])
         online = row["mode"] == "online"
         venue, address = (None, None) if online else (row["venue"], row["address"])
-        return cls(span, row["status"] != "scheduled", online, venue, address, row["status"] == "draft")
+        cancelled, postponed = row["status"] != "scheduled", row["status"] == "draft"
+        return cls(span, cancelled, online, venue, address, postponed, row.get("substitution"))
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         starts_at, ends_at = (datetime.fromisoformat(data[key]) for key in ("starts_at", "ends_at"))
         span = Span(starts_at, ends_at, data["all_day"])
-        return cls(
-            span, data["cancelled"], data["online"], data["venue"], data["address"], "postponed" in data
-        )
+        place = data["online"], data["venue"], data["address"]
+        return cls(span, data["cancelled"], *place, "postponed" in data, data.get("substitution"))
 
     def to_json(self) -> dict[str, Any]:
+        rare = {"postponed": self.postponed, "substitution": self.substitution}
         return {
             "starts_at": self.span.starts_at.isoformat(),
             "ends_at": self.span.ends_at.isoformat(),
@@ -114,7 +119,7 @@ class Appointment:
             "online": self.online,
             "venue": self.venue,
             "address": self.address,
-        } | ({"postponed": True} if self.postponed else {})
+        } | {name: value for name, value in rare.items() if value}
 
     @property
     def place(self) -> str:

@@ -1,14 +1,15 @@
 """Tells learners, guardians and mentors that sessions have changed: one mail an address, however many did."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from asyncpg import Record
 
 from nhip.base.db import Connection
-from nhip.calendar import households, letters, news, notification_log, revisions, rewrites
+from nhip.calendar import households, letters, news, notification_log, revisions, rewrites, substitutes
 from nhip.calendar.households import Addressee
 from nhip.calendar.items import Appointment, Item, Via
 from nhip.calendar.revisions import ItemChange
@@ -93,7 +94,7 @@ async def tell(
             return False
         return bool(sends_news or closure_job or (known.closure_job and not is_stopped))
 
-    writer = _Writer(config, sessions, past, now)
+    writer = _Writer(config, sessions, await substitutes.teachers(conn, ids), past, now)
     mails: dict[str | None, list[notification_log.CalendarMail]] = defaultdict(list)
     for addressee, own in await households.concerned(conn, sessions, await _former_mentors(conn, past)):
         known = {session["id"]: past.get((session["id"], addressee.address_id)) for session in own}
@@ -138,10 +139,11 @@ class _Writer:
         self,
         config: Config,
         sessions: Sequence[Record],
+        teachers: Mapping[str, substitutes.Teacher],
         past: dict[tuple[str, int], notification_log.Told],
         now: datetime,
     ) -> None:
-        self._config, self._past, self._now = config, past, now
+        self._config, self._teachers, self._past, self._now = config, teachers, past, now
         self._items = {row["id"]: Item.of(row, config.school.zone, Via.SELF) for row in sessions}
 
     def mail(self, addressee: Addressee, sessions: Sequence[Record]) -> notification_log.CalendarMail | None:
@@ -164,8 +166,8 @@ class _Writer:
             "message": "\n\n".join(dict.fromkeys(filter(None, messages))),
             "calendar_url": letters.calendar_url(self._config, addressee.head),
         }
-        has_duty = any(entry["duty"] for entry in entries)
-        if len(lines) == 1 and not (has_duty or data["message"]):
+        names_teacher = any(entry["duty"] or "teacher" in entry or not entry["before"] for entry in entries)
+        if len(lines) == 1 and not (names_teacher or data["message"]):
             template, details = "session_notice", entries[0]
         else:
             template, details = "timetable_notice", _summary(entries)
@@ -195,7 +197,15 @@ class _Writer:
         return "ends" if was_on else None
 
     def _entry(self, addressee: Addressee, line: notification_log.Line, duty: str | None) -> dict[str, Any]:
-        item = self._items[line.item["id"]]
+        item, now, before = self._items[line.item["id"]], line.appointment, line.before
+        teacher = self._teachers.get(item.id)
+        is_news = now.substitution or (before and before.substitution)
+        is_named = (
+            is_news and not (now.cancelled or addressee.teaches(line.item)) and addressee.follows(line.item)
+        )
+        if before and replace(before, substitution=now.substitution) == now:
+            # Only the teacher has changed.
+            before = None
         return {
             "title": letters.title_for(self._config, item, addressee),
             "learners": addressee.learners(line.item),
@@ -203,8 +213,8 @@ class _Writer:
             "duty": duty,
             "link_to_follow": item.link_to_follow,
             "now": letters.describe(self._config, line.appointment),
-            "before": line.before and letters.describe(self._config, line.before),
-        }
+            "before": before and letters.describe(self._config, before),
+        } | ({"teacher": teacher._asdict()} if teacher and is_named else {})
 
 
 def _summary(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -215,7 +225,7 @@ def _summary(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
     def change(entry: dict[str, Any]) -> str:
         if not entry["before"]:
-            return "mentor"
+            return "mentor" if entry["duty"] else "substitute"
         return (
             "cancelled"
             if entry["now"]["cancelled"]

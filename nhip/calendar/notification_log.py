@@ -139,7 +139,8 @@ async def send(
                 "part": line.part,
             }
             for mail in mails
-            for replaceable in [not any(line.part for line in mail.lines)]
+            # A substitute's coming or going counts as a move, which no other change of part does.
+            for replaceable in [all(not line.part or line.item.get("substitution") for line in mail.lines)]
             for line in mail.lines
         ],
         job,

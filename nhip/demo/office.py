@@ -10,8 +10,9 @@ from nhip.calendar.event_pages import EventReader
 from nhip.demo.content import VENUE
 from nhip.demo.families import LEARNER, MENTOR_PARENT, PARENT
 from nhip.runtime import Runtime
-from nhip.school.timetable import closures, events
-from nhip.school.timetable.edit_models import NewClosure, NewEvent
+from nhip.school.timetable import closing, events
+from nhip.school.timetable.closure_plans import NewClosure
+from nhip.school.timetable.edit_models import NewEvent
 from nhip.school.timetable.editor import editing
 
 _REASON = "Bão số 5 đổ bộ chiều nay nên trường nghỉ. Lịch học bù sẽ được báo trong tuần."
@@ -26,7 +27,7 @@ _PARTIES = (
 
 async def close_day(runtime: Runtime, actor: str, day: date) -> None:
     async with editing(runtime, Scope.unlimited(actor)) as editor:
-        await closures.close(
+        await closing.close(
             editor, NewClosure(date=day, message=_REASON, idempotency_key="storm"), COMMAND_LINE
         )
 

@@ -119,7 +119,7 @@ async def test_the_office_closes_a_day_from_a_phone(timetable, page, browse_as, 
 
     await page.get_by_role("button", name="Reverse the closure").click()
     await page.get_by_role("button", name="Yes, go ahead").click()
-    await page.get_by_text("The sessions are back on.").wait_for()
+    await page.get_by_text("Sessions put back: 1.").wait_for()
     await timetable.wait()
     assert [mail.subject for mail in smtp.mails[3:]] == ["Vẫn học: IELTS"] * 3
 

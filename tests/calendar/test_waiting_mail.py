@@ -68,11 +68,12 @@ async def test_a_replaced_mentor_is_still_told_and_a_new_one_who_has_left_is_not
     assert [mail.to for mail in smtp.mails] == ["hung@example.com"]
 
 
-async def test_only_an_overwriting_import_reopens_a_closed_day_and_it_warns(timetable, admin, load, db):
+async def test_not_even_an_overwriting_import_reopens_a_closed_day(timetable, admin, load, db):
     await admin.post(CLOSURE[0], json=CLOSURE[1])
     rows = "id,course_id,date,status\nd1,drawing,2026-03-07,"
     assert (await load("sessions", rows)).cautions == []
     await load("sessions", rows + "scheduled")
     assert await db.fetchval("SELECT status FROM sessions WHERE id = 'd1'") == "cancelled"
     report = await load("sessions", rows + "scheduled", overwrite=True)
-    assert "a closure cancelled" in str(report.cautions[0])
+    assert "until a closure is reversed" in str(report.cautions[0])
+    assert await db.fetchval("SELECT status FROM sessions WHERE id = 'd1'") == "cancelled"

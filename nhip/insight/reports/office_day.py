@@ -19,8 +19,9 @@ from nhip.kinds.campaigns.model import SUBMITTED, Campaign, Status
 from nhip.kinds.catalog import Catalog
 from nhip.members.barred import Barred, needing_address
 from nhip.members.settings import Mode
-from nhip.school.timetable import closures, holidays
-from nhip.school.timetable.closures import Closure, ClosureReport
+from nhip.school.timetable import closure_reports, closures, holidays
+from nhip.school.timetable.closure_reports import ClosureReport
+from nhip.school.timetable.closures import Closure
 from nhip.sending import downtime, stop_all
 from nhip.timeline import counts
 from nhip.timeline.rows import TO_READ
@@ -109,10 +110,14 @@ async def _closures(
 ) -> ComingClosures:
     found = ComingClosures([], [])
     for closure in await closures.since(conn, today):
-        is_near = closure.date <= today + timedelta(days=1)
+        # A long absence or a holiday leads the page only on its first day.
+        is_old = (closure.is_absence or closure.is_silent) and max(
+            closure.date, config.school.day_of(closure.closed_at)
+        ) < today
+        is_near = closure.date <= today + timedelta(days=1) and not is_old
         # A reversed one matters only until families have heard so.
-        if (is_near and not closure.reversed_at) or await closures.is_being_told(conn, closure.id):
-            found.urgent.append(await closures.report(conn, scope, config, closure.id, now))
+        if (is_near and not closure.reversed_at) or await closure_reports.is_being_told(conn, closure.id):
+            found.urgent.append(await closure_reports.report(conn, scope, config, closure.id, now))
         elif not closure.reversed_at:
             found.later.append(closure)
     return found

@@ -54,6 +54,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("calendar_feeds", "person_id"),
         Reference("calendar_revisions", "mentor_id"),
         Reference("calendar_revisions", "expected_mentor_id"),
+        Reference("closures", "mentor_id"),
         Reference("courses", "mentor_id"),
         Reference("courses", "private_learner_id"),
         Reference("distinct_people", "person_id", ("other_id",)),
@@ -73,6 +74,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("progress", "person_id", ("course_id", "at", "item")),
         Reference("registrations", "person_id", ("event_id",), _SEATED),
         Reference("sessions", "mentor_id"),
+        Reference("substitutions", "substitute_id"),
         Reference("workshop_registrations", "person_id", ("workshop_id",), _first("status", "registered")),
     ),
     "courses": (
@@ -88,10 +90,14 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
     ),
     "sessions": (
         Reference("merged_sessions", "session_id"),
+        Reference("substitutions", "session_id", ("closure_id",)),
         Reference("weekly_run_sessions", "session_id", ()),
     ),
 }
-IN_ARRAYS = {"courses": [("closures", "course_ids")], "sessions": [("closures", "session_ids")]}
+IN_ARRAYS = {
+    "courses": [("closures", "course_ids")],
+    "sessions": [("closures", "session_ids"), ("closures", "held_ids")],
+}
 _RULES = (("groups", "rule"), ("campaign_reviews", "group_rule"), ("notices", "group_rule"))
 IN_JSON = {
     "people": [(*rule, "taught_by") for rule in _RULES],

@@ -9,6 +9,7 @@ from nhip.school.entities.base import Check, Column, Ending, Entity, one_of, ref
 from nhip.school.entities.communities import JOINING_DETAILS, MODE, PLACE
 from nhip.school.entities.joining_details import Described
 from nhip.school.entities.values import DAY, ID, LINE, MOMENT, PROSE, TIME, choice
+from nhip.school.timetable import closure_guard
 
 _MENTOR = reference("mentor_id", "people", required=False)
 _MENTOR_IS_NOT = "s.mentor_id IS NOT NULL AND s.mentor_id NOT IN (SELECT id FROM people p WHERE {})".format
@@ -40,15 +41,6 @@ _VENUE_UNSEEN = Check(
     N_("Sessions whose venue will not show, since their course is online: %(count)s. See rows %(rows)s."),
     warns=True,
 )
-# Only a program, or a file that is told to win, gets this far: a closure is a hand edit.
-_REOPENS = Check(
-    "status",
-    """s.status = 'scheduled' AND t.status = 'cancelled' AND EXISTS (
-           SELECT FROM closures WHERE date = s.date AND reversed_at IS NULL AND s.id = ANY (session_ids))""",
-    N_("Sessions that a closure cancelled, and that this puts back on: %(count)s. See rows %(rows)s."),
-    warns=True,
-)
-
 _HAS_OTHER_LEARNERS = Check(
     "private_learner_id",
     """s.private_learner_id IS NOT NULL
@@ -60,6 +52,13 @@ _IS_ANOTHERS_LESSON = Check(
     "EXISTS (SELECT FROM courses WHERE id = s.course_id AND private_learner_id <> s.person_id)",
     N_("this is someone else's private lesson; add a lesson of their own"),
 )
+
+
+class Sessions(Entity):
+    async def write(self, batch: Batch) -> None:
+        if not batch.is_edit:
+            await closure_guard.uphold(batch, self.value("mentor_id"))
+        await super().write(batch)
 
 
 class Enrollments(Entity):
@@ -117,7 +116,7 @@ COURSES = Described(
     in_calendar=True,
 )
 
-SESSIONS = Entity(
+SESSIONS = Sessions(
     "sessions",
     ("id",),
     (
@@ -133,7 +132,7 @@ SESSIONS = Entity(
         _MENTOR,
         JOINING_DETAILS,
     ),
-    checks=(*_MENTOR_MAY_TEACH, _OVERLONG, _VENUE_UNSEEN, _REOPENS),
+    checks=(*_MENTOR_MAY_TEACH, _OVERLONG, _VENUE_UNSEEN),
     make_ids=made_ids.for_sessions,
     in_calendar=True,
 )

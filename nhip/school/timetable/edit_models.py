@@ -168,9 +168,3 @@ class NewHoliday(Strict):
     name: Annotated[str, Field(max_length=100), Trimmed]
     first_day: Date
     last_day: Annotated[Date | None, Trimmed] = Field(None, description="Left out, it is one day.")
-
-
-class NewClosure(Reason):
-    date: Date
-    idempotency_key: str = Field(min_length=1, max_length=200, description="Repeating it repeats nothing.")
-    course_ids: list[str] | None = Field(None, min_length=1, description="Left out, the whole school closes.")

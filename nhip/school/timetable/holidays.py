@@ -65,8 +65,8 @@ async def since(conn: Connection, day: date) -> list[Holiday]:
 async def among(conn: Connection, days: Collection[date]) -> dict[date, str | None]:
     """Those of the days that are holidays, with their names, or on which the whole school closed."""
     rows = await conn.fetch(
-        """SELECT date, NULL AS name FROM closures WHERE date = ANY ($1) AND course_ids IS NULL
-             AND reversed_at IS NULL
+        """SELECT day AS date, NULL AS name FROM unnest($1::date[]) day
+           JOIN closures ON day BETWEEN date AND last_date AND course_ids IS NULL AND reversed_at IS NULL
            UNION ALL
            SELECT day, name FROM unnest($1::date[]) day JOIN holidays ON day BETWEEN first_day AND last_day
            ORDER BY name NULLS FIRST""",

@@ -12,7 +12,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_, Joined, Text
 from nhip.calendar.times import DAY, Span, session_span
-from nhip.school.timetable import clashes, holidays
+from nhip.school.timetable import clashes, closures, holidays
 from nhip.school.timetable.clashes import Clash
 
 LONGEST_LIKELY = timedelta(hours=9)
@@ -115,6 +115,8 @@ async def about_clashes(conn: Connection, session_ids: Sequence[str], zone: tzin
     )
     if closed := await holidays.among(conn, dates):
         found.append(Text(N_("The school is closed on %(days)s."), days=days(closed)))
+    for name, away in (await closures.absent_mentors(conn, session_ids)).items():
+        found.append(Text(N_("%(name)s is away on %(days)s."), name=name, days=days(away)))
     return found
 
 

@@ -40,6 +40,10 @@ class Closure:
     id: int
     sessions: list[Session]
     message: str
+    covered: list[Session]
+    """All of its days and classes, also those that were cancelled before."""
+    held: list[Session] = field(default_factory=list)
+    """Those that it keeps cancelled after another closure's reversal."""
     reversed: bool = False
 
 
@@ -113,27 +117,48 @@ async def change_session(office, day, course, cancel):
         owe_news(office, [session], EDITS_SETTLE)
 
 
-@action(weight=3, day=SOON, course=st.sampled_from([None, *COURSES]))
-async def close_day(office, day, course):
-    timetable, day = office[Timetable], office.day(day)
-    sessions = [one for one in timetable.on(day, course) if is_to_come(office, one) and not one.cancelled]
+@action(
+    weight=4,
+    day=SOON,
+    course=st.sampled_from([None, *COURSES]),
+    more=st.sampled_from([0, 0, 2]),
+    away=st.booleans(),
+)
+async def close_day(office, day, course, more=0, away=False):
+    """With `away`, it is the mentor's absence."""
+    timetable, days = office[Timetable], [office.day(day + n) for n in range(more + 1)]
+    covered = [one for each in days for one in timetable.on(each, course)]
+    sessions = [one for one in covered if is_to_come(office, one) and not one.cancelled]
     if not sessions:
         return
     message = f"Snow, for the reason ({len(timetable.closures)})."
-    closing = {"date": str(day), "course_ids": course and [course], "message": message}
+    closing = {
+        "date": str(days[0]),
+        "last_date": str(days[-1]),
+        "course_ids": course and [course],
+        "message": message,
+    }
     sending = {"idempotency_key": message, "despite_stop": office[Switches].stopped}
+    held = []
+    if away:
+        closing["mentor_id"] = "mentor"
+        kept = [each for one in timetable.closures if not one.reversed for each in one.sessions + one.held]
+        held = [one for one in covered if one.cancelled and one in kept and is_to_come(office, one)]
     made = (await office.do("POST", f"{API}/closures", closing | sending)).json()
     assert sorted(made["session_ids"]) == sorted(one.id for one in sessions)
-    timetable.closures.append(Closure(made["id"], sessions, message))
+    timetable.closures.append(
+        Closure(made["id"], sessions, message, sessions + held if away else covered, held)
+    )
     for session in sessions:
         session.cancelled = True
     owe_news(office, sessions)
     # Closing a day again also tells those whom its earlier closures did not reach.
-    office[Switches].allowed |= {f"Lesson {one.id}" for one in timetable.on(day, course)}
+    alike = [one for one in standing(office) if not one.reversed]
+    office[Switches].allowed |= {f"Lesson {one.id}" for closure in alike for one in closure.covered}
 
 
 def standing(office):
-    return [one for one in office[Timetable].closures if is_to_come(office, one.sessions[0])]
+    return [one for one in office[Timetable].closures if is_to_come(office, one.sessions[-1])]
 
 
 @action(weight=2, which=WHICH)
@@ -141,13 +166,20 @@ async def reverse_closure(office, which):
     closures = [one for one in standing(office) if not one.reversed]
     if not (closure := nth(closures, which)):
         return
+    cancelled = [one for one in closure.sessions + closure.held if one.cancelled]
+    if cancelled and not (cancelled := [one for one in cancelled if is_to_come(office, one)]):
+        return
     closure.reversed, closure.message = True, f"It has thawed ({closure.id})."
     reversal = {"message": closure.message, "despite_stop": office[Switches].stopped}
     await office.do("POST", f"{API}/closures/{closure.id}/reverse", reversal)
-    closed_again = [session for later in closures if later.id > closure.id for session in later.sessions]
-    back_on = [one for one in closure.sessions if one.cancelled and one not in closed_again]
-    for session in back_on:
-        session.cancelled = False
+    others = [one for one in office[Timetable].closures if not one.reversed]
+    back_on = []
+    for session in cancelled:
+        if keepers := [one for one in others if session in one.covered]:
+            min(keepers, key=lambda one: (one.covered[0].day, one.id)).held.append(session)
+        else:
+            session.cancelled = False
+            back_on.append(session)
     owe_news(office, back_on)
 
 
@@ -156,7 +188,22 @@ async def tell_the_rest(office, which):
     if closure := nth(standing(office), which):
         despite = {"despite_stop": office[Switches].stopped}
         await office.do("POST", f"{API}/closures/{closure.id}/tell", despite)
-        office[Switches].allowed |= {f"Lesson {one.id}" for one in closure.sessions}
+        office[Switches].allowed |= {f"Lesson {one.id}" for one in closure.covered}
+
+
+@action(day=SOON)
+async def a_program_says_scheduled(office, day):
+    """It has no say in a day that is closed."""
+    closed = [each for one in office[Timetable].closures if not one.reversed for each in one.sessions]
+    for session in office[Timetable].on(office.day(day)):
+        if session.cancelled and session in closed:
+            row = {
+                "id": session.id,
+                "course_id": session.course,
+                "date": str(session.day),
+                "status": "scheduled",
+            }
+            await office.do("POST", "/v1/ingest/sessions", [row], client=office.school.program)
 
 
 @promise
@@ -187,7 +234,7 @@ async def everyone_concerned_has_been_told(office):
 async def a_closure_counts_and_names_whom_it_reached(office):
     for closure in standing(office):
         said = await office.get(f"{API}/closures/{closure.id}")
-        heard = {mail.to for mail in office.mails if any(one.id in said_in(mail) for one in closure.sessions)}
+        heard = {mail.to for mail in office.mails if any(one.id in said_in(mail) for one in closure.covered)}
         got = {mail.to for mail in office.mails if closure.message in mail.text}
         assert said["mail"]["sent"] + said["mail"]["unknown"] <= len(heard)
         for missed in said["not_reached"]:
@@ -200,11 +247,12 @@ async def a_closure_counts_and_names_whom_it_reached(office):
 
 def _check_households(office, closure, said, got, heard):
     """Each household that has the closure's own mail is told, and none that has had no mail of the day."""
-    people, courses = office[People], {one.course for one in closure.sessions}
+    people, courses = office[People], {one.course for one in closure.sessions + closure.held}
     homes = [{MENTOR}, *({one.email for one in f.guardians} | f.former_emails for f in people.families)]
     concerned = set().union(*map(people.of_course, courses))
     assert said["households"] == sum(said["reach"].values()) <= len(homes)
     assert said["reach"]["told"] <= sum(bool(home & heard) for home in homes)
     assert said["reach"]["told"] >= sum(bool(home & got & concerned) for home in homes)
-    if not closure.reversed and all(one.cancelled for one in closure.sessions):
+    if not closure.reversed and all(one.cancelled for one in closure.sessions + closure.held):
+        concerned = set().union(*(people.of_course(one.course) for one in closure.sessions))
         assert said["households"] >= sum(bool(home & concerned) for home in homes)
