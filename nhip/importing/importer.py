@@ -12,6 +12,7 @@ from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_, Number, Text
 from nhip.base.permissions import Permission, Scope
 from nhip.base.text import fold
+from nhip.calendar import bookings
 from nhip.importing import archives, history, imported_consent, matchings, preview, uploads
 from nhip.importing.calendars import merging as calendars
 from nhip.importing.questions import BadRowsError, Question, Topic, UnansweredError
@@ -125,6 +126,9 @@ async def _merge_all(
             if source.entity.name == "people":
                 await imported_consent.settle(batch)
             await staging.drop(batch)
+        # As part of the import, so that its undo gives these seats back.
+        if await bookings.release_inactive(conn, merge.now):
+            merge.in_calendar.update(report.entity for report in merge.reports)
         await journal.stop(conn)
         if unmatched:
             raise InvalidError(

@@ -4,6 +4,7 @@ import pytest
 
 from nhip.base.permissions import Scope
 from nhip.calendar import receipts
+from nhip.importing import undo
 from nhip.privacy import erasure, subjects
 from tests.support.forms import submit
 
@@ -152,6 +153,9 @@ async def test_someone_who_leaves_frees_her_seats(timetable, admin, load, runtim
     await timetable.wait()
     assert await bookings(admin) == [("Bà Tư", 1, "registered")]
     assert await db.fetchval("SELECT seats_taken('past')") == (way != "erasure")
+    if way == "import":
+        await undo.undo(runtime, Scope.unlimited("test"), await db.fetchval("SELECT max(id) FROM imports"))
+        assert await bookings(admin) == [("Bà Tư", 1, "registered"), ("Trần Thị Mai", 2, "registered")]
 
 
 async def test_a_copy_has_the_events_values_and_length_and_no_bookings(timetable, admin):

@@ -27,7 +27,7 @@ async def bookings(office, gala):
 
 
 def note(office, gala, answer):
-    if answer.is_success:
+    if answer:
         office[Galas].seats[gala, answer.json()["email"]] = answer.json()["seats"]
 
 

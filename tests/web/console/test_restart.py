@@ -7,7 +7,13 @@ from nhip.members import settings
 from tests.support.forms import form_in, submit
 from tests.support.reading import read
 
-ON = {"mode": "live", "calendar_mail": True, "daily_email_enabled": True, "class_reminders": False}
+ON = {
+    "mode": "live",
+    "calendar_mail": True,
+    "daily_email_enabled": True,
+    "class_reminders": False,
+    "booking_mail": False,
+}
 STILL_OFF = "Still off since all mail was stopped"
 
 
