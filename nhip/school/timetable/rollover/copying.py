@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_
-from nhip.base.permissions import Permission, Scope
+from nhip.base.permissions import Scope
 from nhip.runtime import Runtime
 from nhip.school import edits
 from nhip.school.entities.courses import ENROLLMENTS
@@ -61,7 +61,6 @@ class Outcome(BaseModel):
 
 async def roll_over(runtime: Runtime, scope: Scope, term_id: int, choices: Choices) -> Outcome:
     """Repeating it repeats nothing."""
-    scope.require(Permission.PEOPLE_EDIT)
     async with edits.editing(runtime, scope, dry_run=choices.dry_run) as edit:
         editor, conn = Editor(edit, None), edit.conn
         term, to_term = await terms.get(conn, term_id), await terms.get(conn, choices.to_term_id)

@@ -57,7 +57,7 @@ class Enrolment(BaseModel):
 
 async def of_term(conn: Connection, scope: Scope, term: Term, to_term: Term) -> list[Enrolment]:
     """The enrolments in courses that have a run in the term, by pupil."""
-    scope.require(Permission.PEOPLE_READ)
+    scope.require(Permission.PEOPLE_EDIT)
     return [
         Enrolment(**row) for row in await conn.fetch(_ENROLLED, term.id, term.last_day, to_term.first_day)
     ]
