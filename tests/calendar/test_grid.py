@@ -120,7 +120,7 @@ async def test_a_page_draws_a_bounded_part_and_leads_to_the_rest(look, db):
     pages = [drawn((await look(by="course", page=n)).partition('id="day"')[0]) for n in (1, 2, 3)]
     assert all(len(page) <= rows.MAX_ITEMS + 1 for page in pages)
     assert len(set().union(*pages)) == 843
-    assert "104 more" in await look()
+    assert "80 more" in await look()
     assert [len(drawn(await look(view="day", of="-", page=n))) for n in (1, 2)] == [100, 20]
 
 
@@ -149,3 +149,11 @@ def test_each_item_is_in_one_block_and_no_block_covers_another(times):
     assert all(0 < block.bands <= len(bands) - block.first_band for block in blocks[MONDAY])
     assert all(a.first_band + a.bands <= b.first_band for a, b in pairwise(blocks[MONDAY]))
     assert {time(item.start_time.hour) for item in items} <= {band.hour for band in bands}
+
+
+@pytest.mark.parametrize("config_changes", [{"school": {"locale": "en-US"}}])
+async def test_an_american_office_reads_one_clock_format(timetable, editor):
+    for path in ("/admin/timetable?of=hung", "/admin/courses/ielts", "/admin/today", "/admin/mode"):
+        words = re.sub("<.*?>", " ", (await editor.get(path)).text, flags=re.S)
+        assert re.search(r"\d:\d\d PM", words), path
+        assert not re.findall(r"\b\d?\d:\d\d\b(?! [AP]M)", words), path

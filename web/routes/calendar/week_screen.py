@@ -21,8 +21,8 @@ from nhip.school.timetable.edit_models import Date
 from web.call import Call
 from web.routing import Nav, page
 
-MOST_IN_A_CELL = 16
-MOST_IN_A_COLUMN = 40
+MOST_A_DAY = 40
+"""Of one row."""
 MOST_IN_A_LIST = 100
 BUSY_WEEK = 100
 
@@ -76,8 +76,6 @@ def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) 
     shown_rows = [one] if one else every_row
     if query.only:
         shown_rows = [replace(one, items=shown)] if one else rows.of(shown, query.by)
-    has_hours = one is not None or query.view == "sheets"
-    most_a_day = MOST_IN_A_COLUMN if has_hours else MOST_IN_A_CELL
     listed = [item for item in week.events + shown if item.day == week.day]
     return {
         "days": week.days,
@@ -89,12 +87,12 @@ def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) 
         "marked": marked,
         "choices": every_row,
         "one": one,
-        "pages": rows.pages(shown_rows, most_a_day),
-        "has_hours": has_hours,
+        "pages": rows.pages(shown_rows, MOST_A_DAY),
+        "has_hours": one is not None or query.view == "sheets",
         "compact": len(shown) > BUSY_WEEK if query.compact is None else query.compact,
         "lay_out": hours.lay_out,
         "lay_across": hours.lay_across,
-        "most_a_day": most_a_day,
+        "most_a_day": MOST_A_DAY,
         "listed": sorted(listed, key=lambda item: (item.start_time or time.min, item.title)),
         "most_listed": MOST_IN_A_LIST,
     }
