@@ -194,7 +194,7 @@ async def test_a_file_of_classes_never_means_a_private_lesson(timetable, load, d
     await load("courses", "title,venue\nPiano,Hall")
     await load("courses", "id,title,private_learner_id\nlesson,Piano,")
     classes = "person_id,course\nan,IELTS\nbinh,IELTS\nchi,drawing\ndung,Piano\n"
-    await load("enrollments", classes)
+    await load("enrollments", classes, replace=True)
     rows = await db.fetch(
         """SELECT person_id, private_learner_id, venue FROM enrollments e JOIN courses c ON c.id = course_id
            WHERE e.status = 'active' AND title = 'Piano' ORDER BY 1"""

@@ -100,7 +100,7 @@ IN_ARRAYS = {
 }
 _RULES = (("groups", "rule"), ("campaign_reviews", "group_rule"), ("notices", "group_rule"))
 IN_JSON = {
-    "people": [(*rule, "taught_by") for rule in _RULES],
+    "people": [*((*rule, "taught_by") for rule in _RULES), ("notices", "audience", "mentor_id")],
     "courses": [*((*rule, "course") for rule in _RULES), ("notices", "audience", "course_id")],
     "sessions": [("notices", "audience", "session_id")],
 }

@@ -61,6 +61,13 @@ class Sessions(Entity):
         await super().write(batch)
 
 
+# A list of the classes says nothing of the private lessons.
+_LISTS_ITS_SORT = """(
+    NOT EXISTS (SELECT FROM courses WHERE id = t.course_id AND private_learner_id IS NOT NULL)
+    OR EXISTS (SELECT FROM {staged} s JOIN courses c ON c.id = s.course_id
+               WHERE c.private_learner_id IS NOT NULL))"""
+
+
 class Enrollments(Entity):
     def values(self) -> dict[str, str]:
         moved = f"t.status IS DISTINCT FROM {self.value('status')}"
@@ -152,7 +159,7 @@ ENROLLMENTS = Enrollments(
         _IS_ANOTHERS_LESSON,
         Check("last_day", "{last_day} < {first_day}", N_("the last day is before the first")),
     ),
-    ending=Ending(("active", "paused"), "withdrawn"),
+    ending=Ending(("active", "paused"), "withdrawn", _LISTS_ITS_SORT),
 )
 
 GUARDIANS = Guardians(
