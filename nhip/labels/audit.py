@@ -83,6 +83,8 @@ ACTION = {
     "day.closed": Label(N_("Closed a day")),
     "day.told_again": Label(N_("Asked to tell the rest of a closure")),
     "day.reopened": Label(N_("Reopened a day")),
+    "mentor.away": Label(N_("Noted that a mentor is away")),
+    "mentor.back": Label(N_("Took back an absence")),
     "holiday.added": Label(N_("Added a holiday")),
     "holiday.removed": Label(N_("Removed a holiday")),
     "notice.sent": Label(N_("Issued a notice")),

@@ -8,7 +8,7 @@ MAIL_PATH = {
     "automatic": Label(N_("Automatic mail")),
     "campaign": Label(N_("Campaign")),
     "notice": Label(N_("Notice from the office")),
-    "closure": Label(N_("Closure")),
+    "closure": Label(N_("Closure or absence")),
     "calendar": Label(N_("Calendar mail")),
     "confirmation": Label(N_("Code or confirmation")),
     "app": Label(N_("From the school's app")),

@@ -20,7 +20,7 @@ AN = "an@example.com"
 IMPERSONAL = """
     calendar_entries calendar_series calendar_sources
     campaign_interruptions forecast_outcomes import_jobs import_matchings pictures
-    books brakes calendar_edition calendar_writes closures holidays terms rollovers rollover_runs
+    books brakes calendar_edition calendar_writes holidays terms rollovers rollover_runs
     branding catalog_revision communities delivery_counts due_work events
     feedback_mailboxes groups holdout_experiments installation job_cases news opt_out_counts pace plan_counts
     playbooks prices quota_usage restore_mark schema_migrations settings sign_in_codes
