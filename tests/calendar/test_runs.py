@@ -194,3 +194,9 @@ async def test_a_late_holiday_is_one_mail_for_all_of_a_households_courses(
     await timetable.wait(minutes=10)
     (mail,) = smtp.to("mai@example.com")
     assert "IELTS" in mail.text and "Other" in mail.text
+
+
+async def test_a_file_is_warned_of_a_session_on_a_holiday(office, load):
+    await office.post("/api/admin/holidays", json={"name": "Off", "first_day": "2026-03-23"})
+    report = await load("sessions", "course_id,date\nielts,2026-03-23\n")
+    assert (report.added, "on a holiday: 1" in " ".join(map(str, report.notes))) == (1, True)

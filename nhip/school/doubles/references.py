@@ -74,6 +74,8 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("progress", "person_id", ("course_id", "at", "item")),
         Reference("registrations", "person_id", ("event_id",), _SEATED),
         Reference("sessions", "mentor_id"),
+        Reference("weekly_runs", "mentor_id"),
+        Reference("weekly_run_sessions", "mentor_id"),
         Reference("substitutions", "substitute_id"),
         Reference("workshop_registrations", "person_id", ("workshop_id",), _first("status", "registered")),
     ),

@@ -34,6 +34,13 @@ _OVERLONG = Check(
     N_("Sessions that would last over 12 hours: %(count)s. See the times in rows %(rows)s."),
     warns=True,
 )
+_ON_HOLIDAY = Check(
+    "date",
+    """NOT {is_edit} AND s.date IS DISTINCT FROM t.date AND {status} = 'scheduled'
+       AND EXISTS (SELECT FROM holidays WHERE s.date BETWEEN first_day AND last_day)""",
+    N_("Sessions on a holiday: %(count)s. They go in, since their dates were given. See rows %(rows)s."),
+    warns=True,
+)
 _VENUE_UNSEEN = Check(
     "mode",
     """s.venue IS NOT NULL AND {mode} IS NULL
@@ -139,7 +146,7 @@ SESSIONS = Sessions(
         _MENTOR,
         JOINING_DETAILS,
     ),
-    checks=(*_MENTOR_MAY_TEACH, _OVERLONG, _VENUE_UNSEEN),
+    checks=(*_MENTOR_MAY_TEACH, _OVERLONG, _ON_HOLIDAY, _VENUE_UNSEEN),
     make_ids=made_ids.for_sessions,
     in_calendar=True,
 )
