@@ -80,6 +80,8 @@ def note(text: Text) -> str:
 def _asked(question: Question) -> str:
     if question.topic is Topic.SERIES:
         return f"{_(question.text)}\n  --match {shlex.quote(f'{question.about}={question.word}')}"
+    if question.topic is Topic.COLUMN and question.about == "term":
+        return f'{_(question.text)}\n  --set "term=NAME" | --set first_date=DATE --set last_date=DATE'
     if question.topic is not Topic.CONSENT:
         return f"{_(question.text)}\n  {_ANSWERS[question.topic].format_map(vars(question))}"
     meanings = {

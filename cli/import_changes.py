@@ -33,6 +33,15 @@ def print_conflicts(report: Report) -> None:
         output.out.print("  " + _("… and %(count)s more.", count=Number(report.conflicted - PRINTED)))
 
 
+def print_findings(report: Report) -> None:
+    for found in report.findings:
+        output.out.print(f"\n{_(found.heading)}: {found.count:,}")
+        for one in found.first[:PRINTED]:
+            output.out.print(f"  {_(one.about)}: {one.detail}")
+        if found.count > PRINTED:
+            output.out.print("  " + _("… and %(count)s more.", count=Number(found.count - PRINTED)))
+
+
 def _named(name: str, details: Mapping[str, object]) -> str:
     return f"{name} ({', '.join(map(str, details.values()))})" if details else name
 

@@ -7,11 +7,12 @@ import click
 
 from cli import home, output
 from nhip.base.permissions import COMMAND_LINE
-from nhip.school import entities, exporter
+from nhip.importing import sources
+from nhip.school import exporter
 from nhip.school.entities.base import Entity
 
 
-@click.command("export", epilog=f"Entities: {', '.join(entities.ENTITIES)}.")
+@click.command("export", epilog=f"Entities: {', '.join(sources.EXPORTABLE)}.")
 @click.argument("entity")
 @click.option(
     "--excel", is_flag=True, help="Start with a byte-order mark, which Excel needs to show accents."
@@ -19,7 +20,7 @@ from nhip.school.entities.base import Entity
 @output.json_option
 def command(entity: str, excel: bool, as_json: bool) -> None:
     """Print an entity as CSV, with the columns that `nhip import` takes."""
-    home.run(_export(entities.named(entity), excel, as_json))
+    home.run(_export(sources.exportable(entity), excel, as_json))
 
 
 async def _export(entity: Entity, excel: bool, as_json: bool) -> None:

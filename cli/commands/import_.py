@@ -32,7 +32,9 @@ KB = 1024
 )
 @click.option("--dry-run", is_flag=True, help="Report what would happen, and change nothing.")
 @click.option(
-    "--replace", is_flag=True, help="End the guardians, enrollments or memberships missing from the file."
+    "--replace",
+    is_flag=True,
+    help="End the guardians, enrollments, memberships or weekly runs missing from the file.",
 )
 @click.option("--skip-bad-rows", is_flag=True, help="Import the good rows of a file that has bad ones.")
 @click.option(
@@ -195,6 +197,7 @@ def _print_reports(reports: Sequence[Report]) -> None:
         for note in _remarks(report):
             output.out.print(f"{report.source}: {note}")
         import_changes.print_conflicts(report)
+        import_changes.print_findings(report)
         for problem in report.problems[: PROBLEMS_IN_A_MESSAGE * 5]:
             output.out.print(_(report.describe(problem)))
         if len(report.problems) > PROBLEMS_IN_A_MESSAGE * 5:

@@ -152,6 +152,8 @@ class _Writer:
             appointment = self._items[session["id"]].appointment
             past = self._past.get((session["id"], addressee.address_id))
             before = news.outdated(session, appointment, past, self._now)
+            if self._is_handed_over(session) and addressee.follows(session):
+                before = before or appointment
             duty = self._duty(addressee, session, appointment, past)
             if not (addressee.follows(session) or addressee.teaches(session)):
                 # Whoever no longer teaches it is told so, and nothing of its new time or place.
@@ -174,6 +176,17 @@ class _Writer:
         recipient = letters.recipient_of(addressee.head)
         letter = Letter(template, recipient, data | details, sender="learning", ref=lines[0].item["id"])
         return notification_log.CalendarMail(letter, lines)
+
+    def _is_handed_over(self, session: Record) -> bool:
+        """Whether a private lesson has a new mentor. Unlike a class's, that is news to the family."""
+        item = self._items[session["id"]]
+        return bool(
+            item.private
+            and item.id in self._teachers
+            and session["expected"]
+            and session["expected_mentor_id"] != session["mentor_id"]
+            and not item.appointment.cancelled
+        )
 
     def _duty(
         self,
@@ -199,7 +212,7 @@ class _Writer:
     def _entry(self, addressee: Addressee, line: notification_log.Line, duty: str | None) -> dict[str, Any]:
         item, now, before = self._items[line.item["id"]], line.appointment, line.before
         teacher = self._teachers.get(item.id)
-        is_news = now.substitution or (before and before.substitution)
+        is_news = now.substitution or (before and before.substitution) or self._is_handed_over(line.item)
         is_named = (
             is_news and not (now.cancelled or addressee.teaches(line.item)) and addressee.follows(line.item)
         )

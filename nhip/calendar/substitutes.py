@@ -16,14 +16,15 @@ class Teacher(NamedTuple):
 
 
 async def teachers(conn: Connection, session_ids: Collection[str]) -> dict[str, Teacher]:
-    """For those of the sessions that have or had a substitute, and whose mentor has a name."""
+    """For the sessions that are private or have had a substitute, and whose mentor has a name."""
     rows = await conn.fetch(
         f"""SELECT i.id, p.name, (
                 SELECT away.name FROM substitutions u JOIN closures c ON c.id = u.closure_id
                 JOIN people away ON away.id = c.mentor_id WHERE u.id = {STANDING})
             FROM calendar_items i JOIN people p ON p.id = i.mentor_id
             WHERE i.type = 'session' AND p.name IS NOT NULL
-              AND i.id = ANY (ARRAY(SELECT session_id FROM substitutions WHERE session_id = ANY ($1)))""",
+              AND i.id = ANY ($1) AND (i.private_learner_id IS NOT NULL
+                                       OR EXISTS (SELECT FROM substitutions WHERE session_id = i.id))""",
         session_ids,
     )
     return {row[0]: Teacher(row[1], row[2]) for row in rows}

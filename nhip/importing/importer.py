@@ -13,6 +13,7 @@ from nhip.base.i18n import N_, Number, Text
 from nhip.base.permissions import Permission, Scope
 from nhip.base.text import fold
 from nhip.calendar import bookings
+from nhip.calendar.news import NotifyOptions
 from nhip.importing import archives, history, imported_consent, matchings, preview, uploads
 from nhip.importing.calendars import merging as calendars
 from nhip.importing.questions import BadRowsError, Question, Topic, UnansweredError
@@ -154,10 +155,13 @@ def _check_options(targets: Sequence[Entity], options: Options) -> None:
             name=quoted(unknown[0]),
             columns=", ".join(dict.fromkeys(name for entity in targets for name in meanings.offered(entity))),
         )
-    replaced = [entity for entity in targets if entity.ending]
+    replaced = [entity for entity in targets if entity.can_replace]
     if options.replace and not replaced:
         raise InvalidError(
-            N_("Replacing is for guardians, enrollments and memberships. Other rows end by their status.")
+            N_(
+                "Replacing is for guardians, enrollments, memberships and the timetable."
+                " Other rows end by their status."
+            )
         )
     if options.replace and len(set(replaced)) < len(replaced):
         raise InvalidError(
@@ -194,7 +198,12 @@ async def _import(
         sheet.cells.columns
     ):
         report.warn(N_("A skipped row may hold an opt-out. Check those rows before any mail goes out."))
-    await merge.count_or_end_missing(batch, entity, options.replace)
+    if entity.ending:
+        await merge.count_or_end_missing(batch, entity, options.replace)
+    else:
+        await entity.count_or_end_missing(batch, options.replace)
+    if entity.tells_changes:
+        merge.notify = NotifyOptions()
     _doubt_endings(batch, source, options, is_workbook=bool(sheet.sheets))
     await matchings.remember(merge.conn, sheet, merge.now)
     headings = sheet.header.headings
@@ -205,7 +214,7 @@ async def _import(
 
 
 def _refusal(entity: Entity, options: Options) -> str | None:
-    if options.replace and entity.ending:
+    if options.replace and entity.can_replace:
         return N_(
             "Correct these rows. When replacing, none can be skipped, since a skipped row would be ended."
         )
@@ -233,7 +242,7 @@ def _stops_import(question: Question, sheet: Sheet, refusal: str | None) -> bool
     if question.topic is Topic.WORD:
         return not question.word
     if question.topic is Topic.DATE_ORDER:
-        return not refusal and sheet.how.ambiguous_date is not None
+        return not (refusal and sheet.how.contrary_date) and sheet.how.ambiguous_date is not None
     return True
 
 

@@ -23,7 +23,12 @@ from nhip.school.people import search
 from nhip.school.report import Report
 
 SAMPLES = 3
-_LIKELY = ("people", "families", "sessions", "events", "courses", "enrollments", "guardians", "history")
+_TERM = "term"
+"""The one column that a menu can stand in for."""
+_LIKELY = (
+    *("people", "families", "sessions", "events", "timetable"),
+    *("courses", "enrollments", "guardians", "history"),
+)
 """What an office's file may hold. Of two that fit as well, the first is suggested."""
 
 
@@ -60,6 +65,7 @@ class Matching:
     has_dates: bool
     """Whether the order of day and month matters."""
     asks_agreement: bool
+    asks_term: bool
 
 
 async def suggest_entity(pool: Pool, source: Source, how: Conventions) -> str:
@@ -81,9 +87,7 @@ async def suggest_entity(pool: Pool, source: Source, how: Conventions) -> str:
     async with pool.acquire() as conn:
         if remembered := await matchings.entity_of(conn, [sheet.header.hash for sheet in sheets]):
             return remembered
-    best = max(
-        sheets, key=lambda sheet: (not sheet.header.lacks(sheet.entity), sheet.header.score), default=None
-    )
+    best = max(sheets, key=lambda sheet: (_can_be_read(sheet), sheet.header.score), default=None)
     return best.entity.name if best else _LIKELY[0]
 
 
@@ -93,6 +97,10 @@ async def holds_calendar(source: Source, member: str | None = None) -> bool:
         return (await _first_file(source, member)).is_calendar
     except InvalidError:
         return False
+
+
+def _can_be_read(sheet: Sheet) -> bool:
+    return all(_TERM in need for need in sheet.header.lacks(sheet.entity))
 
 
 async def _first_file(source: Source, member: str | None = None) -> Source:
@@ -164,6 +172,7 @@ async def _read(pool: Pool, source: Source, options: Options, how: Conventions) 
         asks_agreement=source.entity.name == "people"
         and not header.having("segment")
         and meanings.SAYS_NO not in header.constants,
+        asks_term=any(_TERM in need and not header.having(*need) for need in source.entity.needs),
     )
 
 

@@ -10,7 +10,13 @@ from nhip.importing.imported_consent import RATING
 from nhip.school.descriptions import as_in_files, describe, make_readable
 from nhip.school.entities import ENTITIES
 
-BOOKKEEPING = ("former_addresses", "calendar_sources", "calendar_series", "calendar_entries")
+BOOKKEEPING = (
+    "former_addresses",
+    "weekly_run_sessions",
+    "calendar_sources",
+    "calendar_series",
+    "calendar_entries",
+)
 """Tables whose rows nobody sees."""
 _OUTCOME = f"""CASE WHEN table_name = 'addresses' THEN
                         CASE WHEN before ?| ARRAY['unsubscribed_at', 'suppressed_at'] THEN 'opted_out' END
@@ -22,7 +28,9 @@ _OUTCOME = f"""CASE WHEN table_name = 'addresses' THEN
                    WHEN before ? 'status' AND after ->> 'status' = 'cancelled' THEN 'cancelled'
                    WHEN before ?| ARRAY['date', 'start_time', 'starts_at'] THEN 'moved'
                    ELSE 'changed' END"""
-_ORDER = ["addresses", *dict.fromkeys(entity.table for entity in ENTITIES.values())]
+_FOLLOW_RUNS = ("sessions", "enrollments")
+"""Beside weekly runs, these are only counted: each run has many, and says it all."""
+_ORDER = ["addresses", "terms", "weekly_runs", *dict.fromkeys(entity.table for entity in ENTITIES.values())]
 _UNSEEN = {"file_values", "changed_at", "weight", "engaged_at"}.union(
     column.name for entity in ENTITIES.values() for column in entity.columns if column.secret
 )
@@ -61,8 +69,11 @@ async def sections(conn: Connection, import_id: int, most: int) -> list[Section]
         import_id,
         _ORDER,
     )
-    found = []
+    found, has_runs = [], any(table == "weekly_runs" for table, _, _ in counts)
     for table, outcome, count in counts:
+        if has_runs and table in _FOLLOW_RUNS:
+            found.append(Section(table, outcome, count, []))
+            continue
         rows = await conn.fetch(
             f"""SELECT coalesce(before, '{{}}'), after FROM import_changes
                 WHERE import_id = $1 AND table_name = $2 AND {_OUTCOME} = $3 LIMIT $4""",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from datetime import date, timedelta
 from pathlib import Path
 
-from nhip.school.entities import ENTITIES
+from nhip.importing.sources import IMPORTABLE
 
 
 class Files:
@@ -36,7 +36,7 @@ class Files:
             paths.append(folder / f"{entity}.csv")
             # With the mark, Excel shows the accents.
             with paths[-1].open("w", encoding="utf-8-sig", newline="") as file:
-                writer = csv.DictWriter(file, [c.name for c in ENTITIES[entity].columns if c.name in used])
+                writer = csv.DictWriter(file, [c.name for c in IMPORTABLE[entity].columns if c.name in used])
                 writer.writeheader()
                 writer.writerows(rows)
         return paths

@@ -21,6 +21,7 @@ from nhip.importing.reading.conventions import Conventions
 from nhip.importing.reading.options import Options
 from nhip.importing.reading.sheet import Sheet
 from nhip.importing.reading.table import OTHER_WORKBOOKS, WORKBOOKS, Table, open_table
+from nhip.importing.timetable.entity import TIMETABLE
 from nhip.school import entities
 from nhip.school.entities import content
 from nhip.school.entities.base import Entity
@@ -30,8 +31,11 @@ SPREADSHEETS = (".csv", ".tsv", *WORKBOOKS, *OTHER_WORKBOOKS)
 
 _ENTITIES = list(entities.ENTITIES.values())
 _AFTER_COURSES = _ENTITIES.index(entities.ENTITIES["courses"]) + 1
-IMPORTABLE = {e.name: e for e in (*_ENTITIES[:_AFTER_COURSES], FAMILIES, *_ENTITIES[_AFTER_COURSES:])}
+IMPORTABLE = {
+    e.name: e for e in (*_ENTITIES[:_AFTER_COURSES], FAMILIES, TIMETABLE, *_ENTITIES[_AFTER_COURSES:])
+}
 """Each comes after those that it refers to."""
+EXPORTABLE = {name: entity for name, entity in IMPORTABLE.items() if entity is not FAMILIES}
 _OF_A_PORTAL = frozenset(entity.name for entity in vars(content).values() if isinstance(entity, Entity))
 
 
@@ -81,7 +85,11 @@ class Source:
 def named(name: str) -> Entity:
     if fold(name) == CALENDAR.name:
         return CALENDAR
-    return FAMILIES if fold(name) == FAMILIES.name else entities.named(name)
+    return FAMILIES if fold(name) == FAMILIES.name else exportable(name)
+
+
+def exportable(name: str) -> Entity:
+    return TIMETABLE if fold(name) == TIMETABLE.name else entities.named(name)
 
 
 def files_in(folder: Path) -> list[tuple[Entity, Path]]:

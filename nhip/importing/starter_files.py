@@ -15,7 +15,7 @@ def write(folder: Path, today: date) -> list[Path]:
 
 
 def write_general(folder: Path, today: date) -> list[Path]:
-    """For a school with no portal: a family, a teacher, a class and an event."""
+    """For a school with no portal: a family, a teacher, a class, a private lesson and an event."""
     files = Files(today)
     add = files.add
     add("people", id="p1", email="dana@example.com", name="Dana Reyes", locale="es", tags="parent, volunteer")
@@ -29,6 +29,9 @@ def write_general(folder: Path, today: date) -> list[Path]:
         hours = {"start_time": "16:00", "end_time": "16:45"}
         add("sessions", id=f"s{week + 1}", course_id="c1", date=files.day(2 + 7 * week), **hours)
     add("enrollments", person_id="p3", course_id="c1")
+    lesson = {"learner": "Leo Reyes", "title": "Violin", "mentor": "Sam Carter", "venue": "Room 2"}
+    weeks = {"first_date": files.day(1), "last_date": files.day(70)}
+    add("timetable", weekday="Tuesday", start_time="17:00", minutes=30, **lesson, **weeks)
     add("events", id="e1", slug="open-evening", title="Open evening", starts_at=files.at(6, "18:30"), **room)
     return files.write(folder)
 

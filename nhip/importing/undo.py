@@ -47,6 +47,10 @@ _ONLY_IF = {
     "addresses": f"""{_NOT_SPOKEN_SINCE} AND NOT (coalesce(c.before ? 'email_hash', false)
                                                   AND EXISTS (SELECT FROM people WHERE address_id = t.id))""",
     "consents": _NOT_SPOKEN_SINCE,
+    "weekly_run_sessions": """(c.before IS NOT NULL
+        OR t.session_id NOT IN (SELECT id FROM expected WHERE name = 'sessions'))""",
+    "enrollments": """(c.before IS NOT NULL
+        OR t.course_id NOT IN (SELECT id FROM expected WHERE name = 'private_lessons'))""",
     "calendar_entries": "(c.before IS NOT NULL OR (t.table_name, t.record_id) NOT IN (TABLE expected))",
 } | {
     table: f"(c.before IS NOT NULL OR t.id NOT IN (SELECT id FROM expected WHERE name = '{table}'))"
@@ -188,6 +192,14 @@ async def _note_expected(merge: Merge, found: Import) -> None:
         await conn.execute(
             "INSERT INTO expected SELECT $1, unnest($2::text[])", table, [i["id"] for i in items]
         )
+    # A weekly run stays whole, and a private lesson keeps its learner.
+    await conn.execute(
+        """INSERT INTO expected SELECT 'sessions', session_id FROM weekly_run_sessions WHERE run_id IN (
+               SELECT run_id FROM weekly_run_sessions JOIN expected ON (name, id) = ('sessions', session_id));
+           INSERT INTO expected SELECT DISTINCT 'private_lessons', c.id
+           FROM expected e JOIN sessions s USING (id) JOIN courses c ON c.id = s.course_id
+           WHERE name = 'sessions' AND private_learner_id IS NOT NULL"""
+    )
 
 
 async def _revert(conn: Connection, step: _Step) -> int:

@@ -5,8 +5,9 @@
 
 from nhip.school import hand_edits
 from nhip.school.entities import ENTITIES
+from nhip.school.entities.runs import WEEKLY_RUNS
 
-_BY_VALUE = {entity.table for entity in ENTITIES.values()} - {"consents", "deliveries"}
+_BY_VALUE = {entity.table for entity in (*ENTITIES.values(), WEEKLY_RUNS)} - {"consents", "deliveries"}
 """In the other tables, what one statement changed in a row is one fact, such as an opt-out and its source."""
 
 _NOW, _WROTE, _BEFORE = "to_jsonb(t)", "to_jsonb(was)", "(to_jsonb(was) || c.before)"
@@ -24,6 +25,9 @@ def reverted(table: str) -> str:
         # Half of a move could let it end before it starts.
         row += """ || CASE WHEN (t.starts_at, t.ends_at) IS NOT DISTINCT FROM (was.starts_at, was.ends_at)
                       THEN '{}' ELSE jsonb_build_object('starts_at', t.starts_at, 'ends_at', t.ends_at) END"""
+    if table == "weekly_runs":
+        row += """ || CASE WHEN (t.first_date, t.last_date) = (was.first_date, was.last_date) THEN '{}'
+                      ELSE jsonb_build_object('first_date', t.first_date, 'last_date', t.last_date) END"""
     if table in hand_edits.TABLES:
         # What the files have said goes back too, also of a value that stays.
         now, wrote, before = (f"values_in_files({one})" for one in (_NOW, _WROTE, _BEFORE))

@@ -15,4 +15,5 @@ LIKENESS = {
     "address": Label(N_("At someone else's address")),
     "title": Label(N_("A course with a similar title")),
     "teacher": Label(N_("A teacher with a similar name")),
+    "learner": Label(N_("A learner with a similar name, or with one that several have")),
 }

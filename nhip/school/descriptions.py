@@ -6,6 +6,8 @@ from typing import Any
 
 from nhip.base.db import Connection
 from nhip.school.entities import ENTITIES
+from nhip.school.entities.runs import WEEKLY_RUNS
+from nhip.school.entities.values import WEEKDAYS
 
 _PERSON = """SELECT p.id, coalesce(p.name, a.email, p.id) FROM people p
              LEFT JOIN addresses a ON a.id = p.address_id
@@ -18,17 +20,30 @@ _NAMES = {
     "private_learner_id": _PERSON,
     "address_id": "SELECT id, coalesce(email, '') FROM addresses WHERE id = ANY($1)",
     "course_id": "SELECT id, office_title(c) FROM courses c WHERE id = ANY($1)",
+    "term_id": "SELECT id, name FROM terms WHERE id = ANY($1)",
     "event_id": "SELECT id, title FROM events WHERE id = ANY($1)",
     "community": "SELECT slug, name FROM communities WHERE slug = ANY($1)",
 }
 """For each column that holds a key, the query that names its rows."""
 _TITLES = ("name", "title", "learner_id", "person_id", "email", "address_id", "course_id", "community", "id")
 _DETAILS = (
-    *("guardian_id", "address_id", "course_id", "event_id", "community", "birth_date", "date", "start_time"),
-    *("private_learner_id", "starts_at", "first_day", "last_day", "status", "segment", "tags", "kind"),
+    *("guardian_id", "address_id", "course_id", "event_id", "community", "birth_date", "date", "weekday"),
+    *(
+        "start_time",
+        "private_learner_id",
+        "starts_at",
+        "first_day",
+        "last_day",
+        "status",
+        "segment",
+        "tags",
+        "kind",
+    ),
 )
 _USUAL = ("active", "scheduled", "registered", "published", "account")
-_TYPES = {column.name: column.type.sql for entity in ENTITIES.values() for column in entity.columns}
+_TYPES = {
+    column.name: column.type.sql for entity in (*ENTITIES.values(), WEEKLY_RUNS) for column in entity.columns
+}
 
 
 async def make_readable(conn: Connection, rows: list[dict[str, Any]]) -> None:
@@ -56,6 +71,8 @@ def as_in_files(column: str) -> str:
 
 
 def _typed(column: str, value: Any) -> Any:
+    if column == "weekday" and value:
+        return WEEKDAYS[value - 1]
     match _TYPES.get(column) if isinstance(value, str) else None:
         case "timestamptz":
             return datetime.fromisoformat(value)

@@ -52,14 +52,16 @@ async def protect(batch: Batch, entity: Entity) -> None:
                          WHERE {_is_said(batch, entity)})
             FROM {batch.table} s JOIN {entity.table} t ON {entity.match} WHERE t.file_values IS NOT NULL""",
     )
-    kept = (
-        f"SELECT line, array_agg(name) AS names FROM verdicts WHERE verdict <> '{_Verdict.FILE}' GROUP BY 1"
-    )
+    # One line of a file may stand for several records.
+    key = ", ".join(entity.key)
+    kept = f"""SELECT line, {key}, array_agg(name) AS names FROM verdicts WHERE verdict <> '{_Verdict.FILE}'
+               GROUP BY line, {key}"""
+    same = " AND ".join(f"kept.{name} = s.{name}" for name in ("line", *entity.key))
     names = {name for (name,) in await batch.conn.fetch(f"SELECT DISTINCT unnest(names) FROM ({kept}) k")}
     if names:
         await batch.execute(
             f"""UPDATE {batch.table} s SET {_withholding(entity, names)}
-                FROM ({kept}) AS kept, {entity.table} t WHERE kept.line = s.line AND {entity.match}"""
+                FROM ({kept}) AS kept, {entity.table} t WHERE {same} AND {entity.match}"""
         )
         await entity.recheck(batch)
 

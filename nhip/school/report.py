@@ -65,6 +65,22 @@ class Conflict:
         return f"{self.entity}.{self.column}"
 
 
+@dataclass(frozen=True)
+class Finding:
+    about: Words
+    detail: str
+    rows: list[int]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Things of one sort that deserve a look, such as clashes. The import goes ahead with them."""
+
+    heading: Words
+    count: int
+    first: list[Finding]
+
+
 @pydantic_dataclass
 class Report:
     entity: str
@@ -89,6 +105,7 @@ class Report:
     """The counts by sort of record, for a file whose rows hold several."""
     problems: list[Problem] = field(default_factory=list)
     notes: list[Words] = field(default_factory=list)
+    findings: list[Findings] = field(default_factory=list)
 
     @property
     def wrote(self) -> bool:
@@ -168,6 +185,7 @@ def together(reports: Sequence[Report]) -> Report:
             if isinstance(count, int):
                 setattr(whole, name, getattr(whole, name) + count)
         whole.conflicts += report.conflicts
+        whole.findings += report.findings
         whole.problems += [
             replace(problem, cause=Joined(": ", [report.source, problem.cause]))
             for problem in report.problems

@@ -37,21 +37,26 @@ async def _create(batch: Batch, entity: Entity) -> None:
     )
 
 
-async def derive(batch: Batch, entity: Entity, values: Mapping[str, str], source: str) -> Report:
+async def derive(
+    batch: Batch, entity: Entity, values: Mapping[str, str], source: str, clears: Mapping[str, str] = {}
+) -> Report:
     """Writes the rows of another entity that a batch's rows imply, under that entity's rules.
 
-    `values` is SQL by column over `source`, whose `s.line` is the row in the file. A NULL changes nothing.
+    `values` is SQL by column over `source`, whose `s.line` is the row in the file. A NULL changes nothing,
+    unless the column's condition in `clears` holds.
     """
     part = replace(batch, table="staged_part", report=Report(entity.name, ""), only_new=False, stranded=[])
     part.is_derived = True
     await _create(part, entity)
     typed = ", ".join(f"({sql})::{entity.column(name).type.sql} AS {name}" for name, sql in values.items())
     given = " + ".join(f"({name} IS NOT NULL)::integer * {entity.bit(name)}" for name in values)
+    cleared = " + ".join(["0", *(f"({sql})::integer * {entity.bit(name)}" for name, sql in clears.items())])
     key = ", ".join(name for name in entity.key if name in values)
     part.size = await batch.execute(
         f"""INSERT INTO {part.table} (given, line, {", ".join(values)})
-            SELECT DISTINCT ON ({key}) {given} AS given, *
-            FROM (SELECT s.line, {typed} FROM {source} OFFSET 0) AS implied -- Each value is worked out once.
+            SELECT DISTINCT ON ({key}) ({given}) | cleared AS given, line, {", ".join(values)}
+            FROM (SELECT s.line, {cleared} AS cleared, {typed} FROM {source}
+                  OFFSET 0) AS implied -- Each value is worked out once.
             ORDER BY {key}, given DESC, line"""
     )
     await batch.conn.execute(f"ANALYZE {part.table}")

@@ -9,8 +9,8 @@ from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.importing import job_runner, jobs
 from nhip.importing.importer import import_streams
 from nhip.importing.reading.options import Options
-from nhip.importing.sources import Source, named
-from nhip.school import entities, exporter
+from nhip.importing.sources import Source, exportable, named
+from nhip.school import exporter
 
 WAITING = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 """The sessions that wait for a lock of this one's."""
@@ -35,7 +35,7 @@ def load(runtime):
 def export_text(runtime):
     async def export_text(entity):
         async with runtime.pool.acquire() as conn:
-            pieces = exporter.export(conn, COMMAND_LINE, entities.named(entity), runtime.config.school.zone)
+            pieces = exporter.export(conn, COMMAND_LINE, exportable(entity), runtime.config.school.zone)
             return "".join([piece async for piece in pieces])
 
     return export_text

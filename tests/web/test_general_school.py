@@ -107,7 +107,7 @@ async def test_preferences_offer_only_what_the_school_sends_and_what_was_chosen(
 async def test_its_sample_files_import(runtime, tmp_path, db):
     starter_files.write_general(tmp_path / "import", DAY)
     await import_folder(runtime, Scope.unlimited("test"), tmp_path / "import")
-    assert await db.fetchval("SELECT count(*) FROM course_followers WHERE via = 'guardian'") == 1
+    assert await db.fetchval("SELECT count(*) FROM course_followers WHERE via = 'guardian'") == 2
 
 
 async def test_no_page_of_the_console_names_what_the_school_does_not_use(runtime, tmp_path, admin):

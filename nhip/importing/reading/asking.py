@@ -125,13 +125,17 @@ def of_words(
                 yield Question(Topic.WORD, text, label, word)
 
 
-def of_dates(how: Conventions) -> Iterator[Question]:
+def of_dates(entity: Entity, how: Conventions) -> Iterator[Question]:
     if how.contrary_date:
         text = Text(
             N_("The date %(cell)s has day and month in the other order. Say which comes first in this file."),
             cell=how.contrary_date,
         )
         yield Question(Topic.DATE_ORDER, text, "mdy" if how.date_order == "dmy" else "dmy")
+    # A whole term may hang on two dates, with no third to show a mistake.
+    elif entity.name == "timetable" and how.ambiguous_date and not how.is_order_sure:
+        text = Text(N_("The dates can be read in two ways. Say whether the day or the month comes first."))
+        yield Question(Topic.DATE_ORDER, text, "dmy | mdy")
 
 
 class _Meaning(Text):

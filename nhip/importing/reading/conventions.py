@@ -20,6 +20,8 @@ class Conventions(Context):
     """How the first date that could be read both ways was read, for the report to show."""
     contrary_date: str | None = None
     """The first date that only the other order of day and month could read."""
+    is_order_sure: bool = False
+    """Someone has said the order, or a date can be read in no other."""
 
 
 def date_order_of(config: Config) -> DateOrder:
@@ -31,4 +33,5 @@ def conventions(config: Config, now: datetime, date_order: DateOrder | None = No
         **vars(context_of(config, now)),
         date_order=date_order or date_order_of(config),
         locale=config.school.locale,
+        is_order_sure=bool(date_order or config.school.date_order),
     )

@@ -122,6 +122,7 @@ def _in_order(text: str, year: int, first: int, second: int, how: Conventions) -
             else N_("has the day first, but dates are read month first")
         )
     on = checked_date(year, month_number, day_number)
+    how.is_order_sure |= day_number > 12
     if how.ambiguous_date is None and day_number <= 12 and day_number != month_number:
         how.ambiguous_date = Text(
             N_("Dates were read day first: %(cell)s is %(date)s.")

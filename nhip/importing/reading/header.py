@@ -65,7 +65,11 @@ class Header:
 
     def lacks(self, entity: Entity) -> list[tuple[str, ...]]:
         """For each column that is required and missing, the columns that would do."""
-        needs = [entity.either, *((column.name,) for column in entity.columns if column.required)]
+        needs = [
+            entity.either,
+            *entity.needs,
+            *((column.name,) for column in entity.columns if column.required),
+        ]
         has = {*self.columns(entity), *(("id", "slug") if entity.make_ids else ())}
         return [need for need in needs if need and has.isdisjoint(need)]
 

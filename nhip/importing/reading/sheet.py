@@ -109,7 +109,7 @@ class Sheet:
         return [
             *asking.of_unknown_columns(self.entity, self.header, self.survey),
             *asking.of_words(self.entity, self.header, self.survey, self.cells.words, self.how),
-            *(asking.of_dates(self.how) if self.options.date_order is None else ()),
+            *(asking.of_dates(self.entity, self.how) if self.options.date_order is None else ()),
         ]
 
     async def chunks(self) -> AsyncIterator[list[Record | None]]:

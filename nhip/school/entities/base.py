@@ -83,7 +83,11 @@ class Entity:
     ending: Ending | None = None
     either: tuple[str, ...] = ()
     """A row needs at least one of these."""
+    needs: tuple[tuple[str, ...], ...] = ()
+    """A file needs a column from each of these groups."""
     in_calendar: bool = False
+    tells_changes: bool = False
+    """People hear of every change that its rows make to their sessions, however far ahead."""
     repeats_agree: bool = False
     """Rows with the same key never contradict each other: the first stands for all."""
     make_ids: Callable[[Batch], Awaitable[None]] | None = None
@@ -98,6 +102,10 @@ class Entity:
     @property
     def match(self) -> str:
         return " AND ".join(f"t.{name} = s.{name}" for name in self.key)
+
+    @property
+    def can_replace(self) -> bool:
+        return self.ending is not None
 
     @property
     def exported(self) -> list[str]:
@@ -172,6 +180,9 @@ class Entity:
         """Ends the rows of `t` that meet the condition."""
         assert self.ending
         return await batch.execute(f"UPDATE {self.table} t SET status = $1 WHERE {rows}", self.ending.status)
+
+    async def count_or_end_missing(self, batch: Batch, end: bool) -> None:
+        """For an entity that can be replaced, and whose rows do not end by a status."""
 
     async def delete(self, batch: Batch) -> int:
         try:

@@ -19,6 +19,7 @@ from nhip.school.entities.context import Context
 
 YES = frozenset({"true", "t", "yes", "y", "1", "on"})
 NO = frozenset({"false", "f", "no", "n", "0", "off"})
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 _PLAIN_ADDRESS = re.compile(r"(?=[^@]{1,64}@)([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,100})", re.ASCII)
 

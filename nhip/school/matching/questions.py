@@ -29,6 +29,7 @@ class Likeness(StrEnum):
     NAME = "name"
     TITLE = "title"
     TEACHER = "teacher"
+    LEARNER = "learner"
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,17 @@ async def skip(batch: Batch, days: Collection[date]) -> list[str]:
     return synced.cancelled
 
 
+async def keep_past_mentors(batch: Batch, former: str) -> None:
+    """Leaves the sessions that were held with whoever taught them. `former` is SQL: (course, its mentor)."""
+    await batch.execute(
+        f"""UPDATE sessions t SET mentor_id = former.mentor_id FROM ({former}) AS former (id, mentor_id)
+            WHERE t.course_id = former.id AND t.mentor_id IS NULL AND former.mentor_id IS NOT NULL
+              AND t.date + coalesce(t.start_time, '00:00') < $1::timestamptz AT TIME ZONE $2""",
+        batch.now,
+        batch.config.school.timezone,
+    )
+
+
 async def slots_of(conn: Connection, run_ids: Collection[int]) -> dict[int, list[Slot]]:
     rows = await conn.fetch(
         f"""SELECT run_id, session_id, state, {", ".join(f"r.{name}" for name in PLANNED)},

@@ -25,6 +25,7 @@ from nhip.importing.reading.options import SKIP, Options
 from nhip.importing.uploads import Upload
 from nhip.school.matching.questions import NearMatchError
 from nhip.school.report import RefusedError, Side, together
+from nhip.school.timetable import terms
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
@@ -60,6 +61,7 @@ class MatchForm(Form):
     date_order: DateOrder | None = None
     hidden_rows: Literal["read", "skip"] | None = None
     agreed: bool | None = None
+    term: str | None = None
     replace: bool = False
 
 
@@ -103,6 +105,8 @@ async def show_matching(call: Call, upload_id: UUID) -> Response:
     except InvalidError as refusal:
         error = refusal
     entity = sources.named(upload.entity)
+    async with call.db() as conn:
+        term_names = [term.name for term in reversed(await terms.every(conn))]
     return call.render(
         "imports/match.html",
         upload=upload,
@@ -110,6 +114,7 @@ async def show_matching(call: Call, upload_id: UUID) -> Response:
         entities=sources.offered(call.config) | {entity.name: entity},
         offered=meanings.offered(entity),
         matching=matching,
+        terms=term_names,
         error=error,
         members=error.paths if isinstance(error, archives.SeveralFilesError) else (),
         NOTHING=NOTHING,
@@ -223,6 +228,19 @@ async def settle_conflicts(call: Call, upload_id: UUID, form: FormState) -> Resp
     return call.redirect(f"{PATH}/{upload_id}/check")
 
 
+@page("POST", PATH + "/{upload_id}/replace", Permission.IMPORTS_RUN, audit=None)
+async def take_as_complete(call: Call, upload_id: UUID) -> Response:
+    """Checks the file again, as the complete list."""
+    upload = await _upload(call, upload_id)
+    if not isinstance(upload, Upload):
+        return upload
+    async with call.db() as conn:
+        await uploads.answer(
+            conn, call.scope, upload_id, upload.entity, replace(upload.options, replace=True)
+        )
+    return call.redirect(f"{PATH}/{upload_id}/check")
+
+
 @page("POST", PATH + "/{upload_id}/check", Permission.IMPORTS_RUN, audit=None)
 async def import_upload(call: Call, upload_id: UUID, form: ConfirmForm) -> Response:
     """Has a worker import the file."""
@@ -287,6 +305,7 @@ def _answered(upload: Upload, form: MatchForm) -> Options:
         date_order=form.date_order,
         hidden_rows=form.hidden_rows,
         agreed=form.agreed,
+        constants={"term": form.term} if form.term else {},
         replace=form.replace,
         recall=False,
     )

@@ -10,7 +10,7 @@ from nhip.importing.importer import CHANGES_SHOWN
 from nhip.insight.readiness import going_live
 from nhip.members import settings
 from nhip.members.settings import Mode
-from nhip.school import entities, exporter
+from nhip.school import exporter
 from web.call import Call
 from web.downloads import csv_download
 from web.inputs import Form, Id
@@ -37,7 +37,7 @@ async def show(call: Call, query: Paging) -> Response:
     return call.render(
         "imports/upload.html",
         entities=sources.offered(call.config),
-        exported=entities.ENTITIES,
+        exported=sources.EXPORTABLE,
         most_mb=limits.UPLOAD_BYTES // limits.MB,
         unfinished=unfinished,
         past=past[:PAGE_SIZE],
@@ -96,7 +96,7 @@ async def ask_contacts(call: Call, import_id: Id, form: AskForm) -> Response:
 @page("GET", "/admin/export/{entity}.csv", Permission.PEOPLE_EXPORT)
 async def download(call: Call, entity: str) -> Response:
     """An entity as a CSV file that Excel opens."""
-    wanted = entities.named(entity)
+    wanted = sources.exportable(entity)
     return csv_download(
         call, wanted.name, lambda conn: exporter.export(conn, call.scope, wanted, call.config.school.zone)
     )

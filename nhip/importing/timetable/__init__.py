@@ -1,0 +1,1 @@
+"""The lesson sheet: a weekly run on each row."""
