@@ -25,11 +25,11 @@ async def upload(office, entity, text):
     return await confirm(office, matching.url.path)
 
 
-async def confirm(office, upload_path):
+async def confirm(office, upload_path, **ticks):
     """Returns the import's page."""
     check = await office.admin.get(f"{upload_path}/check")
     url, fields = form_in(check, "/check")
-    progress = await office.do("POST", url, data=fields)
+    progress = await office.do("POST", url, data=fields | ticks)
     await office.settle()
     result = await office.admin.get(progress.url.path, follow_redirects=True)
     assert "The file is imported" in result.text
