@@ -44,8 +44,8 @@ SELECT 'Term ' || n, date '{day}' + 140 * n, date '{day}' + 140 * n + {days} FRO
 async def measure(small: bool, pupils: int | None) -> dict[str, Any]:
     large = pupils or (600 if small else 3_000)
     figures = {}
-    with servers(with_temporal=False) as on:
-        for size in (large // 10, large):
+    for size in (large // 10, large):
+        with servers(with_temporal=False) as on:
             async with installation(on) as runtime:
                 await _first_term(runtime, size)
                 figures[size] = await _roll_over(runtime, size)
