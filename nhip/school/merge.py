@@ -13,6 +13,7 @@ from nhip.base import audit
 from nhip.base.db import BULK_SECONDS, Connection, time_limit
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
+from nhip.calendar import notices as session_notices
 from nhip.calendar import revisions
 from nhip.calendar.after_write import after_people_write, after_write
 from nhip.calendar.news import NotifyOptions
@@ -141,7 +142,10 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
                 file = {"file": report.source} if merge.import_id else {}
                 await audit.record(conn, merge.now, actor, action, report.entity, file | counts)
         if any(report.entity in merge.in_calendar for report in written) or await revisions.are_behind(conn):
-            await after_write(conn, runtime.config, merge.now, merge.notify)
+            owed = await after_write(conn, runtime.config, merge.now, merge.notify)
+            # Left to settle, a household would get a mail for each course.
+            if merge.notify and (ids := [change.id for change in owed if change.type == "session"]):
+                await session_notices.tell(conn, runtime.config, ids, merge.now)
         elif any(report.entity in WHO_FOLLOWS for report in written):
             await after_people_write(conn, merge.now)
         await notices.follow_audience(conn, merge.now)

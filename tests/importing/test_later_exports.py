@@ -102,6 +102,16 @@ async def test_this_and_following_is_four_moves_and_one_mail(
     assert (mail.text.count("18:00"), "huỷ" in mail.text) == (4, False)
 
 
+async def test_changes_to_two_courses_are_one_mail(read, load, timetable, calendar_mail, smtp, db):
+    await read("calendar", export(WEEKLY, CHESS), matches={"Chess": "new"})
+    learners = await db.fetch("SELECT person_id FROM enrollments WHERE course_id = 'ielts'")
+    await load("enrollments", "person_id,course_id\n" + "".join(f"{one},chess\n" for (one,) in learners))
+    await read("calendar", export(WEEKLY + SKIPPED, CHESS.replace("T1730", "T1800")))
+    await timetable.wait(minutes=30)
+    (mail,) = smtp.to("mai@example.com")
+    assert "IELTS" in mail.text and "Chess" in mail.text
+
+
 async def test_a_deleted_repeat_is_cancelled_and_comes_back(read, runtime, db):
     await read("sessions", export(WEEKLY))
     assert (await read("sessions", export(WEEKLY + SKIPPED))).ended == 1
@@ -175,7 +185,7 @@ async def test_what_the_office_did_here_stands(read, admin, db):
 
     report = await read("calendar", export(WEEKLY + SKIPPED, MOVED))
     assert await classes(db) == ["10 17:30 off", "17 17:30 off", "18 18:00", "25 17:30", "31 17:00"]
-    assert "since they were moved here" in str(report.cautions[0])
+    assert "since they were moved here" in " ".join(map(str, report.cautions))
 
 
 async def test_a_session_that_is_here_is_found_by_its_course_and_date(read, load, db):

@@ -58,11 +58,15 @@ async def merge_all(
     done: list[int] = []
     for batch, export in exports:
         done.append(await _CalendarMerge(merge, batch, export, options, actor).run(done))
+    current = await settings.read_or_fail(merge.conn, merge.runtime.config)
     # The office edits in that app, so its changes are told as an editor's are.
-    if (
-        await settings.read_or_fail(merge.conn, merge.runtime.config)
-    ).imported_changes is not ImportedChanges.NEAR:
+    if current.imported_changes is not ImportedChanges.NEAR:
         merge.notify = NotifyOptions()
+    for report in (batch.report for batch, _ in exports if batch.report.changed or batch.report.ended):
+        if not current.calendar_mail:
+            report.warn(N_("Calendar mail is off, so nobody is told of a move or a cancellation."))
+        elif merge.notify:
+            report.note(N_("Those concerned are mailed about moves and cancellations."))
     return _ignored(options) & {fold(name) for name in ("title", "status", *Place._fields)}
 
 
