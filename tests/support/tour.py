@@ -13,6 +13,7 @@ from nhip.base.permissions import Scope
 from nhip.importing.importer import import_folder
 from nhip.mail import file_cards
 from nhip.sending import outbox_sender
+from tests.support.calendar_files import export
 from tests.support.installation import ADMIN
 from tests.support.letters import DAY, EVE, NEXT
 from tests.support.reading import Page
@@ -85,6 +86,8 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
         await add(db, "people", id=name, name=name.title(), email=f"{name}@example.com", **joined)
     upload = await do("POST", "/admin/import", files={"file": ("a.csv", "email,name\nvy@example.com,Vy\n")})
     typed = (await do("POST", "/api/admin/persons", json={"name": "Uyên"})).json()["id"]
+    weekly = export("UID:1\nSUMMARY:Piano 2\nDTSTART:20260401T100000\nRRULE:FREQ=WEEKLY;COUNT=3")
+    series = await do("POST", "/admin/import", files={"file": ("c.ics", weekly)})
     disputed = await do("POST", "/admin/import", files={"file": ("b.csv", f"id,name\n{typed},Uyên Lê\n")})
     place = {"mode": "offline", "venue": "P1"}
     course = (await do("POST", "/api/admin/courses", json={"title": "Piano", **place})).json()["id"]
@@ -155,7 +158,7 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
         f"{file_cards.OPEN_PATH}/{programme['name']}",
         links.pixel(await db.fetchval("SELECT id FROM deliveries LIMIT 1")),
         *(upload.headers["location"], upload.headers["location"] + "/check", f"/admin/imports/{imported}"),
-        disputed.headers["location"] + "/check",
+        *(disputed.headers["location"] + "/check", series.headers["location"]),
         *(f"/admin/campaigns/{draft}/{step}" for step in ("text", "audience", "missed", "missed.csv")),
         f"/admin/people/guardianship/end?guardian_id=lan&learner_id={child}",
         *("/admin/people/merge/lan?other_id=hoa", f"/admin/merge-course/{course}"),

@@ -59,10 +59,14 @@ class Courses:
         same = self._by_title.get(series_key(text), ())
         return self.by_id.get(text) or (same[0] if len(same) == 1 else self.titled(text))
 
+    def near(self, title: str) -> list[Course]:
+        """Those whose title, or whose one learner's name, shares a word with it."""
+        found = (course for word in sorted(words_of(title)) for course in self._by_word.get(word, ()))
+        return list(dict.fromkeys(found))
+
     def like(self, series: Series) -> list[Course]:
         """Those that the title names in other words. A one-off may say more, as "Guitar make-up" does."""
-        words = words_of(series.title)
-        near = {course.id: course for word in words for course in self._by_word.get(word, ())}.values()
+        words, near = words_of(series.title), self.near(series.title)
         same = [c for c in near if words == c.words or (c.learner and words <= c.words)]
         if same or series.repeats:
             return same
@@ -89,5 +93,5 @@ def suggest(series: Series, known: Courses) -> Answer | None:
         return Answer(Role.COURSE, like[0].id) if len(like) == 1 else None
     if series.repeats:
         return Answer(Role.NEW_COURSE)
-    may_be_class = re.search(r"(?i)\b(class|lesson|lớp|clase)\b", series.title)
+    may_be_class = known.near(series.title) or re.search(r"(?i)\b(class|lesson|lớp|clase)\b", series.title)
     return None if may_be_class or any(one.place.meeting_url for one in dates) else Answer(Role.EVENT)
