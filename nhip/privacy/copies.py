@@ -25,6 +25,7 @@ FREE_TEXT = (
     ("audit_log", "after", "jsonb"),
     ("calendar_revisions", "message", "text"),
     ("calendar_revisions", "translations", "jsonb"),
+    ("calendar_sources", "name", "text"),
     ("campaign_reviews", "sample_error", "text"),
     ("closures", "message", "text"),
     ("closures", "translations", "jsonb"),

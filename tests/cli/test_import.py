@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from cli.main import main
+from tests.support.calendar_files import export
 
 
 @pytest.fixture
@@ -66,3 +67,14 @@ async def test_a_near_match_stops_a_script_and_names_the_flags_that_answer(nhip,
     (asked,) = json.loads((await nhip("import families f.csv --json", 1)).stdout)["questions"]
     await nhip(f"import families f.csv --match {asked['key']}={asked['candidates'][0]['id']}")
     assert json.loads((await nhip("import families f.csv --json")).stdout)["added"] == 0
+
+
+async def test_a_calendars_questions_name_their_flags(nhip, tmp_path):
+    chess = "UID:1\nSUMMARY:Chess club\nDTSTART:20200101T170000\nRRULE:FREQ=MONTHLY"
+    (tmp_path / "a.ics").write_bytes(export(chess, name="Clubs"))
+    (tmp_path / "b.ics").write_bytes(export(name="Clubs"))
+    assert "--match 'Chess club=new'" in (await nhip("import calendar a.ics", 1)).stderr
+    await nhip("import calendar a.ics --match 'Chess club=new'")
+    again = json.loads((await nhip("import sessions a.ics --json")).stdout)
+    assert (again["added"], again["unchanged"] > 30) == (0, True)
+    assert "--yes | --partial" in (await nhip("import calendar b.ics --calendar clubs", 1)).stderr

@@ -9,6 +9,7 @@ from nhip.base.permissions import Scope
 from nhip.importing import undo
 from nhip.importing.importer import import_streams
 from nhip.importing.questions import Topic, UnansweredError
+from nhip.importing.reading.calendar_export import series_key
 from nhip.importing.reading.options import Options
 from nhip.importing.sources import Source, named
 from tests.support.calendar_files import MOVED, SKIPPED, WEEKLY, export
@@ -192,3 +193,25 @@ async def test_a_session_that_is_here_is_found_by_its_course_and_date(read, load
     await load("sessions", "id,course_id,date,start_time\nown,ielts,2026-03-17,17:00\n")
     report = await read("calendar", export(WEEKLY))
     assert (report.added, report.changed, await id_on(db, 17)) == (3, 1, "own")
+
+
+async def test_among_many_courses_one_is_typed_and_a_short_file_is_confirmed(
+    read, admin, runtime, db, monkeypatch
+):
+    async def upload(*entries):
+        file = {"file": ("school.ics", export(*entries))}
+        return await admin.post("/admin/import", files=file, follow_redirects=True)
+
+    monkeypatch.setattr("web.routes.console.import_series.MENU_ITEMS", 0)
+    typed = f"typed:{series_key('Chess')}"
+    page = await submit(admin, await upload(WEEKLY, CHESS), "/series", **{typed: "No such course"})
+    check = await submit(admin, page, "/series", **{typed: "vẽ màu nước"})
+    await submit(admin, check, "/check")
+    await finish_imports(runtime)
+    assert len(await classes(db, "drawing")) == 4
+
+    check = await submit(admin, await upload(CHESS), "/series")
+    assert 'name="sure"' in check.text
+    await submit(admin, check, "/check", sure="true")
+    await finish_imports(runtime)
+    assert await classes(db) == [f"{one} off" for one in AS_FIRST]
