@@ -108,7 +108,7 @@ async def add(conn: Connection, name: str) -> int:
 async def answers(conn: Connection, calendar: Calendar, export: Export) -> dict[str, Answer]:
     """What was said of the export's series, under their titles or under those that they had before.
 
-    Having been an event once does not make a series one when it has come to repeat.
+    Having been an event once does not make a repeating series one: someone must have chosen that.
     """
     rows = await conn.fetch("SELECT * FROM calendar_series WHERE source_id = $1", calendar.id)
     said = {row["key"]: row for row in rows}
@@ -117,7 +117,7 @@ async def answers(conn: Connection, calendar: Calendar, export: Export) -> dict[
         for row in await conn.fetch(
             """SELECT DISTINCT ON (1) 'ics-' || split_part(e.key, '-', 2) AS entry_id, s.course_id,
                       CASE table_name WHEN 'sessions' THEN 'course' ELSE rtrim(table_name, 's') END AS role,
-                      coalesce(was.repeats, split_part(e.key, '-', 3) <> '') AS repeats
+                      coalesce(was.repeats, false) AS repeats
                FROM calendar_entries e
                LEFT JOIN sessions s ON (table_name, record_id) = ('sessions', s.id)
                LEFT JOIN calendar_series was ON (was.source_id, was.key) = (e.source_id, e.series)
