@@ -80,6 +80,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("workshop_registrations", "person_id", ("workshop_id",), _first("status", "registered")),
     ),
     "courses": (
+        Reference("calendar_series", "course_id"),
         Reference("distinct_courses", "course_id", ("other_id",)),
         Reference("distinct_courses", "other_id", ("course_id",)),
         Reference("enrollments", "course_id", ("person_id",), _ENROLLED),
