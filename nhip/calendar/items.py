@@ -86,7 +86,7 @@ class Appointment:
     postponed: bool = False
     """An event that went back to being a draft. It counts as cancelled, but may get a new date."""
     substitution: int | None = None
-    """Set while a substitute teaches it. Families are told of that, and of no other change of mentor."""
+    """Set while a substitute teaches it. Families are told of that, but not of a class's new mentor."""
 
     @classmethod
     def of(cls, row: Record, zone: tzinfo) -> Self:

@@ -55,7 +55,7 @@ async def forget(conn: Connection, person_ids: Collection[str]) -> None:
     """Removes the rows that mention these people, so that no undo brings them back."""
     await conn.execute(
         """DELETE FROM import_changes
-           WHERE $1 && ARRAY[person_id, after ->> 'guardian_id',
+           WHERE $1 && ARRAY[person_id, after ->> 'guardian_id', after ->> 'private_learner_id',
                              after ->> 'mentor_id', before ->> 'mentor_id',
                              after #>> '{file_values,mentor_id}', before #>> '{file_values,mentor_id}',
                              after #>> '{file_values,email}', before #>> '{file_values,email}']""",

@@ -38,9 +38,8 @@ def _days_by_spelling() -> dict[str, str]:
     spellings = {(fold(word), day) for day, words in enumerate(_SHORT_DAYS) for word in words}
     for language in {"en", *(tag.partition("-")[0] for tag in i18n.installed())}:
         wide, short = (get_day_names(width, locale=language) for width in ("wide", "abbreviated"))
-        spellings |= {
-            (fold(name), day) for day in range(7) for name in (wide[day], f"{wide[day]}s", short[day])
-        }
+        for day in range(7):
+            spellings |= {(fold(name), day) for name in (wide[day], f"{wide[day]}s", short[day])}
     return {word: WEEKDAYS[day] for word, day in spellings}
 
 
