@@ -1,6 +1,7 @@
 """Reminds each household of tomorrow's sessions, in one mail a day."""
 
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from nhip.base.db import Connection
 from nhip.calendar import households, letters, notification_log, revisions, rewrites
@@ -49,19 +50,21 @@ async def send(runtime: Runtime, task: due_work.DueTask) -> None:
             own = [each for each in concerning if household.follows(each) or household.teaches(each)]
             if not own or household.address_id in left_out or household.head["suppressed"]:
                 continue
-            entries = [
+            entries: list[dict[str, Any]] = [
                 {
                     "title": letters.title_for(config, items[session["id"]], household),
                     "learners": household.learners(session),
                     "teaches": household.teaches(session),
                     "link_to_follow": items[session["id"]].link_to_follow,
-                    "now": letters.describe(config, items[session["id"]].appointment),
+                    "now": letters.describe(
+                        config, items[session["id"]].appointment, household.head["timezone"]
+                    ),
                 }
                 for session in own[:MAX_LISTED]
             ]
             recipient = letters.recipient_of(household.head)
             data = {
-                "day": task.key,
+                "day": entries[0]["now"]["day"],
                 "sessions": entries,
                 "more": len(own) - len(entries),
                 "calendar_url": letters.calendar_url(config, household.head),

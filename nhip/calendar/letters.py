@@ -1,5 +1,6 @@
 """Puts recipients and appointments in the form that the calendar's mail templates take."""
 
+from functools import partial
 from typing import Any
 
 from asyncpg import Record
@@ -44,9 +45,13 @@ def message_for(config: Config, item: Record, locale: str | None) -> str | None:
     return message
 
 
-def describe(config: Config, appointment: Appointment) -> dict[str, Any]:
-    """An appointment for a template. It has no meeting link to give."""
-    span, day_of = appointment.span, config.school.day_of
+def describe(config: Config, appointment: Appointment, timezone: str | None = None) -> dict[str, Any]:
+    """An appointment for a template. It has no meeting link to give.
+
+    Its days are those of a reader in `timezone`, as the times beside them are.
+    """
+    span, times = appointment.span, config.school.times_for(config.school.locale, timezone)
+    day_of = partial(times.day_of, all_day=span.all_day)
     first_day, last_day = day_of(span.starts_at), day_of(span.last_moment)
     return {
         "starts": (first_day if span.all_day else span.starts_at).isoformat(),

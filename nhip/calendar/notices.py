@@ -225,8 +225,8 @@ class _Writer:
             "teaches": addressee.teaches(line.item),
             "duty": duty,
             "link_to_follow": item.link_to_follow,
-            "now": letters.describe(self._config, line.appointment),
-            "before": before and letters.describe(self._config, before),
+            "now": letters.describe(self._config, line.appointment, addressee.head["timezone"]),
+            "before": before and letters.describe(self._config, before, addressee.head["timezone"]),
         } | ({"teacher": teacher._asdict()} if teacher and is_named else {})
 
 

@@ -2,6 +2,11 @@
 
 import re
 
+import pytest
+
+from nhip.daily import tick
+from nhip.members import settings
+
 
 def words(html):
     return " ".join(re.sub("<.*?>", " ", html.partition("<h1")[2]).split())
@@ -37,3 +42,20 @@ async def test_a_reader_in_another_zone_reads_one_date(timetable, db, signed_in,
     assert "Wed 04.03 01:00 - 02:30" in page
     assert "Today" not in page
     assert re.search(r"6 Mar 2026, 23:00.* – 7 Mar 2026, 01:00", words((await mai.get("/events/talk")).text))
+
+
+@pytest.mark.parametrize("change", ["cancelled", "reminded"])
+async def test_a_mail_gives_a_reader_in_another_zone_one_date(
+    timetable, db, smtp, set_clock, calendar_mail, change
+):
+    await timetable.change("UPDATE people SET timezone = 'Pacific/Auckland', locale = 'en' WHERE id = 'mai'")
+    if change == "cancelled":
+        await timetable.add("sessions", course_id="ielts", date="2026-03-03", start_time="21:00")
+        await timetable.change("UPDATE sessions SET status = 'cancelled'")
+    else:
+        await settings.write(db, {"class_reminders": True}, "test", await timetable.runtime.clock.now(db))
+        await set_clock("2026-03-02T17:07")
+        await tick.begin(timetable.runtime)
+    await timetable.wait(minutes=10)
+    (mail,) = smtp.to("mai@example.com")
+    assert set(re.findall(r"\w+ \d+ March", mail.subject + " " + mail.text)) == {"Wednesday 4 March"}
