@@ -101,6 +101,7 @@ def _show_ways_in(
             parent=story.parent,
         ),
     )
+    show_url(_("Timetable"), f"{urls['web_url']}/admin/timetable")
     show_url(_("Campaigns"), f"{urls['web_url']}/admin/campaigns")
     show_url(_("Closure"), f"{urls['web_url']}/admin/closures/1")
     show_url(_("Events"), f"{urls['web_url']}/events")

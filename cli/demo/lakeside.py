@@ -1,7 +1,8 @@
-"""The demo of the preset `general`: a music school's newsletter, recital and closure."""
+"""The demo of the preset `general`: a music school's term, newsletter, recital and closure."""
 
 from datetime import date, datetime, timedelta
 from io import BytesIO
+from pathlib import Path
 
 from PIL import Image, ImageDraw
 
@@ -9,6 +10,7 @@ from cli.demo import campaigns
 from cli.demo.story import ACTOR, SENDING_DAYS, Story
 from cli.setup import presets
 from nhip.base import addresses
+from nhip.base.db import Connection
 from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.calendar import seats
 from nhip.calendar.bookings import Party
@@ -81,6 +83,12 @@ With warm wishes,
 CLOSED = "A water main has burst on our street, so the school is closed today. Make-ups will follow."
 
 
+async def prepare(conn: Connection, folder: Path, first: date) -> None:
+    last = first + timedelta(days=SENDING_DAYS)
+    await lakeside.add_term(conn, last)
+    lakeside.write(folder, last)
+
+
 async def begin(runtime: Runtime, send_at: datetime) -> None:
     config = runtime.config
     banner, logo = pictures.prepare(_keyboard(21)), pictures.prepare(_keyboard(3), pictures.LOGO_BOUNDS)
@@ -127,10 +135,22 @@ async def end(runtime: Runtime, day: date) -> None:
         await closing.close(
             editor, NewClosure(date=day, message=CLOSED, idempotency_key="water"), COMMAND_LINE
         )
+        await closing.close(editor, await _absence(editor.conn, day), COMMAND_LINE)
         donors = await saved.create(
             editor.conn, COMMAND_LINE, "Donors", RULE.validate_python({"tag": lakeside.DONOR}), editor.now
         )
     await campaigns.submit(runtime, Content(texts={"en": THANKS}, group_id=donors.id))
+
+
+async def _absence(conn: Connection, today: date) -> NewClosure:
+    """A teacher is away on her next day, and a colleague who is free then takes her lessons."""
+    away, substitute = [
+        await conn.fetchval("SELECT id FROM people WHERE name = $1", name) for name in lakeside.COVER
+    ]
+    day = await conn.fetchval(
+        "SELECT min(date) FROM calendar_items WHERE mentor_id = $1 AND date > $2", away, today
+    )
+    return NewClosure(date=day, mentor_id=away, substitute_id=substitute, idempotency_key="away")
 
 
 def _keyboard(keys: int) -> bytes:
@@ -154,13 +174,13 @@ STORY = Story(
     settings={
         "mode": "live",
         "daily_quota": 2000,
-        "cap_start": 80,
+        "cap_start": 240,
         "ramp_pct": 25,
         "signup": True,
         "signup_tags": ["Concerts", "Summer camp"],
     },
     parent=lakeside.PARENT,
-    write_records=lambda folder, first: lakeside.write(folder, first + timedelta(days=SENDING_DAYS)),
+    prepare=prepare,
     begin=begin,
     end=end,
 )

@@ -65,6 +65,6 @@ async def _set_up(story: Story, runtime: Runtime, first: date) -> None:
         morning = config.school.at(first, PLAN_HOUR)
         await runtime.clock.move_to(conn, morning)
         await settings.update(conn, config, story.settings, kinds=runtime.kinds(), actor=ACTOR, now=morning)
+        await story.prepare(conn, folder, first)
     err.print(_("Importing the demo school from %(folder)s…", folder=folder))
-    story.write_records(folder, first)
     await import_folder(runtime, Scope.unlimited(ACTOR), folder)

@@ -1,10 +1,12 @@
 """The demo of the preset `portal`: a Vietnamese school with a learning portal, and every built-in kind."""
 
 from datetime import date, datetime
+from pathlib import Path
 
 from cli.demo import campaigns
 from cli.demo.story import ACTOR, Story
 from cli.setup import starter
+from nhip.base.db import Connection
 from nhip.config import merge
 from nhip.demo import groups, office, school
 from nhip.demo.communities import COMMUNITIES
@@ -45,6 +47,10 @@ SETTINGS = {
 }
 
 
+async def prepare(conn: Connection, folder: Path, first: date) -> None:
+    school.write(folder, first)
+
+
 async def begin(runtime: Runtime, send_at: datetime) -> None:
     async with runtime.pool.acquire() as conn:
         await groups.create(conn, await runtime.clock.now(conn))
@@ -63,7 +69,7 @@ STORY = Story(
     config=merge(starter.STARTER, CONFIG),
     settings=SETTINGS,
     parent=PARENT,
-    write_records=school.write,
+    prepare=prepare,
     begin=begin,
     end=end,
 )

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
+from nhip.base.db import Connection
 from nhip.runtime import Runtime
 
 ACTOR = "demo"
@@ -21,8 +22,8 @@ class Story:
     settings: Mapping[str, object]
     parent: str
     """Someone whose calendar is worth a look."""
-    write_records: Callable[[Path, date], object]
-    """Writes an import folder, given the first day."""
+    prepare: Callable[[Connection, Path, date], Awaitable[None]]
+    """Writes an import folder, and stores whatever its files count on, given the first day."""
     begin: Callable[[Runtime, datetime], Awaitable[None]]
     """What the office does after the import, given the time at which the first mail can go."""
     end: Callable[[Runtime, date], Awaitable[None]]

@@ -1,7 +1,10 @@
 from datetime import date
 
+import pytest
+
 from nhip.base.permissions import Scope
-from nhip.demo import families, school
+from nhip.calendar.grid import weeks
+from nhip.demo import families, lakeside, school
 from nhip.demo.communities import COMMUNITIES
 from nhip.importing import starter_files
 from nhip.importing.importer import import_folder
@@ -30,6 +33,29 @@ async def test_the_demo_school_imports_and_has_its_shape(runtime, db, tmp_path, 
         await db.fetchval(followed, email)
         for email in (families.PARENT, families.MENTOR_PARENT, families.LEARNER)
     ] == [2, 1, 1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("today", [TODAY, date(2026, 8, 2)], ids=["Monday", "Sunday"])
+async def test_the_music_school_imports_with_no_clash_whatever_the_day(
+    runtime, db, tmp_path, set_clock, today
+):
+    await set_clock(f"{today}T07:00")
+    office = Scope.unlimited("test")
+    await lakeside.add_term(db, today)
+    lakeside.write(tmp_path / "demo", today)
+    await import_folder(runtime, office, tmp_path / "demo")
+
+    counts = """SELECT count(DISTINCT person_id), count(DISTINCT mentor_id), count(private_learner_id)
+                FROM enrollments JOIN courses ON id = course_id"""
+    assert tuple(await db.fetchrow(counts)) == (400, 25, 320)
+    assert await db.fetchval(r"SELECT bool_and(email ~ '@(example\.(com|net)|\w+\.example)$') FROM addresses")
+    assert not await db.fetchval(
+        "SELECT count(*) FROM sessions, holidays WHERE date BETWEEN first_day AND last_day"
+    )
+    week = await weeks.read(db, office, runtime.config, today)
+    assert (len(week.sessions), week.clashes) == (332, {})
+    assert {"Ada Okafor", "Ben Okafor"} <= {item.learner for item in week.sessions if item.day == today}
 
 
 def test_the_same_day_and_seed_give_the_same_files(tmp_path):
