@@ -96,9 +96,14 @@ async def skip(batch: Batch, days: Collection[date]) -> list[str]:
 async def keep_past_mentors(batch: Batch, former: str) -> None:
     """Leaves the sessions that were held with whoever taught them. `former` is SQL: (course, its mentor)."""
     await batch.execute(
-        f"""UPDATE sessions t SET mentor_id = former.mentor_id FROM ({former}) AS former (id, mentor_id)
-            WHERE t.course_id = former.id AND t.mentor_id IS NULL AND former.mentor_id IS NOT NULL
-              AND t.date + coalesce(t.start_time, '00:00') < $1::timestamptz AT TIME ZONE $2""",
+        f"""WITH held AS (
+                UPDATE sessions t SET mentor_id = former.mentor_id FROM ({former}) AS former (id, mentor_id)
+                WHERE t.course_id = former.id AND t.mentor_id IS NULL AND former.mentor_id IS NOT NULL
+                  AND t.date + coalesce(t.start_time, '00:00') < $1::timestamptz AT TIME ZONE $2
+                RETURNING t.id, t.mentor_id)
+            -- Or she would pass for her successor's substitute.
+            UPDATE weekly_run_sessions given SET mentor_id = held.mentor_id FROM held
+            WHERE given.session_id = held.id AND given.mentor_id IS NULL""",
         batch.now,
         batch.config.school.timezone,
     )
