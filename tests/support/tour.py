@@ -104,6 +104,14 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
     child = (await do("POST", "/api/admin/persons", json={"name": "Bi", "course_id": course})).json()["id"]
     await do("POST", "/api/admin/guardianships", json={"guardian_id": "lan", "learner_id": child})
     await do("PUT", "/api/admin/enrollments", json={"person_id": "minh", "course_id": course})
+    summer = {"name": "Hè", "first_day": "2026-06-01", "last_day": "2026-06-28"}
+    runs = (await do("GET", f"/api/admin/weekly-runs?course_id={course}")).json()["items"]
+    choices = {
+        "to_term_id": (await do("POST", "/api/admin/terms", json=summer)).json()["id"],
+        "leavers": ["minh"],
+        "also_run_ids": [run["id"] for run in runs],
+    }
+    await do("POST", f"/api/admin/terms/{runs[0]['term_id']}/rollover", json=choices)
     await do("PATCH", "/api/admin/persons/minh", json={"name": "Minh Anh", "role": "mentor"})
     await do("PATCH", f"/api/admin/courses/{course}", json={"venue": "P2"})
     lesson = {"learner_id": child, "subject": "Sáo", "mentor_id": "minh", "weekday": 1, "start_time": "16:00"}
