@@ -56,6 +56,8 @@ _ONLY_IF = {
     table: f"(c.before IS NOT NULL OR t.id NOT IN (SELECT id FROM expected WHERE name = '{table}'))"
     for table in ("people", "sessions", "events")
 }
+_INCIDENTAL = {"weekly_runs": ("term_id", "file_values")}
+"""Columns whose change is no reason to keep a new row: a run joins a term that is made later."""
 
 
 @dataclass(frozen=True)
@@ -260,9 +262,10 @@ async def _remove(conn: Connection, step: _Step) -> int:
         f"""CREATE TEMP TABLE removable AS
             SELECT t.ctid AS place, row_number() OVER () / {ROWS_AT_ONCE} AS lot
             FROM {step.table} t, {await _matched(conn, step)} AND {_ONLY_IF.get(step.table, "true")}
-              AND to_jsonb(t) = to_jsonb(was) {unused}""",
+              AND to_jsonb(t) - $3::text[] = to_jsonb(was) - $3::text[] {unused}""",
         step.import_id,
         step.at,
+        _INCIDENTAL.get(step.table, ()),
     )
     await conn.execute("CREATE INDEX ON removable (lot)")
     # In lots, because a statement keeps a foreign-key check in memory for each row and each dependant table.

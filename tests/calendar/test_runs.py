@@ -5,6 +5,7 @@ from datetime import date, time
 import pytest
 
 from nhip.base.permissions import Scope
+from nhip.importing.undo import undo
 from nhip.school.timetable import weekly_runs
 from nhip.school.timetable.editor import editing
 from tests.calendar.test_term import fill, office, questions, times
@@ -200,3 +201,15 @@ async def test_a_file_is_warned_of_a_session_on_a_holiday(office, load):
     await office.post("/api/admin/holidays", json={"name": "Off", "first_day": "2026-03-23"})
     report = await load("sessions", "course_id,date\nielts,2026-03-23\n")
     assert (report.added, "on a holiday: 1" in " ".join(map(str, report.notes))) == (1, True)
+
+
+async def test_an_imported_run_is_undone_though_it_has_since_joined_a_term(office, load, runtime, db):
+    await load(
+        "timetable",
+        "course,weekday,start_time,first_date,last_date\nIELTS,Monday,09:00,2026-03-09,2026-03-30",
+    )
+    (made,) = (await office.get("/api/admin/terms")).json()["items"]
+    await office.delete(f"/api/admin/terms/{made['id']}")
+    assert (await office.post("/api/admin/terms", json=SPRING)).json()["runs"] == 1
+    await undo(runtime, Scope.unlimited("test"), await db.fetchval("SELECT max(id) FROM imports"))
+    assert await db.fetchval("SELECT count(*) FROM weekly_runs") == 0
