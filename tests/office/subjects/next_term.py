@@ -10,8 +10,8 @@ from tests.office.subjects.people import People
 from tests.office.subjects.relay import Relay
 
 WEEKS = 3
-FIRST_DAYS = (300, 330)
-"""Of the two terms: far from the days that other subjects close."""
+FIRST_DAYS = (700, 730)
+"""Of the two terms: far from other subjects' closures, and from their runs, which would join the term."""
 
 
 @dataclass
