@@ -8,6 +8,8 @@ ROOT = Path(__file__).parents[1]
 WRITE = re.compile(r"\b(?:INSERT INTO|(?<!DO )(?<!FOR )(?<!KEY )UPDATE|DELETE FROM)\s+([a-z_]+)\b")
 # Erasure and merging reach into every table that names someone.
 EXEMPT = ("nhip/privacy/", "nhip/school/doubles/")
+# The outbox is one module in several files.
+OUTBOX = "nhip/sending/outbox/"
 
 
 def writers():
@@ -16,7 +18,7 @@ def writers():
         for path in (ROOT / package).rglob("*.py"):
             if not (name := path.relative_to(ROOT).as_posix()).startswith(EXEMPT):
                 for table in WRITE.findall(path.read_text(encoding="utf-8")):
-                    found[table].add(name)
+                    found[table].add(OUTBOX if name.startswith(OUTBOX) else name)
     return found
 
 

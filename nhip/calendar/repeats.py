@@ -22,7 +22,7 @@ from nhip.calendar.items import Appointment
 from nhip.config import Config
 from nhip.mail.letter import Letter
 from nhip.members import settings
-from nhip.sending import outbox
+from nhip.sending.outbox import resends
 
 _CAUSE = "again"
 JOBS = f"{notification_log.JOBS}{_CAUSE}:"
@@ -33,14 +33,14 @@ UNRELATED = N_("It is about a class, a child or an event that no longer concerns
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
-    original: outbox.Row
+    original: resends.Row
     letter: Letter
     items: Sequence[Record]
     said: dict[str, Record]
     """The original's rows of `calendar_mails`, by item."""
 
 
-async def prepare(conn: Connection, config: Config, original: outbox.Row, now: datetime) -> Repeat:
+async def prepare(conn: Connection, config: Config, original: resends.Row, now: datetime) -> Repeat:
     """Raises ConflictError with the reason, if the mail must not go again. It writes nothing."""
     query = "SELECT * FROM calendar_mails WHERE job = $1 AND address_id = $2"
     rows = await conn.fetch(query, original.job, original.address_id)
@@ -107,7 +107,7 @@ async def queue(conn: Connection, config: Config, repeat: Repeat, now: datetime)
     if original.reached_nobody:
         # In the original's place, so that a closure's report is true.
         job = original.job
-        await outbox.set_aside(conn, job, address_id)
+        await resends.set_aside(conn, job, address_id)
         await notification_log.forget_lost(conn, job, address_id)
     await notification_log.send(
         conn,

@@ -16,6 +16,7 @@ from nhip.members.settings import Mode
 from nhip.policy.hours import PLANNING_HOURS
 from nhip.runtime import Runtime
 from nhip.sending import confirmations, due_work, outbox, quota
+from nhip.sending.outbox import claims
 
 FOLD_REACH = timedelta(days=100)
 
@@ -57,7 +58,7 @@ async def begin(runtime: Runtime) -> Agenda:
             preview=may_plan and status == RunStatus.PLANNED,
             send=mode is Mode.LIVE and await start_day.count_due(conn, today, now) > 0,
             simulated=await sweep.simulate(conn, today, now) if mode is Mode.PREVIEW else 0,
-            later_work=await due_work.has_due(conn, now) or await outbox.has_due(conn, now),
+            later_work=await due_work.has_due(conn, now) or await claims.has_due(conn, now),
         )
 
 

@@ -16,6 +16,7 @@ from nhip.mail.writing import NOTICE
 from nhip.privacy.subjects import Subject
 from nhip.school import hand_edits, journal
 from nhip.sending import outbox
+from nhip.sending.outbox import copies
 
 # What an operator typed, and what an error quoted: the table, the column and its type.
 FREE_TEXT = (
@@ -94,7 +95,7 @@ async def scrub(conn: Connection, subject: Subject, *, now: datetime) -> None:
         await _forget_campaign_subjects(conn, whole)
         await campaigns.redact(conn, whole, now=now)
         for template in (NOTICE, changes.TEMPLATE, *_LESSON_MAILS):
-            await outbox.redact(conn, template, whole)
+            await copies.redact(conn, template, whole)
         await wording.redact(conn, whole)
         for table, column, sql_type in FREE_TEXT:
             await conn.execute(
@@ -122,7 +123,7 @@ async def _forget_sent(conn: Connection, told: list[int], pattern: str | None) -
     )
     address_ids = [*told, *(row[0] for row in former)]
     await plan_items.forget_subjects(conn, address_ids, [])
-    await outbox.forget_copies(conn, address_ids, pattern)
+    await copies.forget(conn, address_ids, pattern)
 
 
 async def _scrub_plans(conn: Connection, subject: Subject, told: list[int]) -> None:

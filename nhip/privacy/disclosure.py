@@ -7,7 +7,7 @@ from nhip.base.db import Connection
 from nhip.base.permissions import Permission, Scope
 from nhip.privacy import tables
 from nhip.privacy.subjects import Subject
-from nhip.sending import outbox
+from nhip.sending.outbox import copies
 
 # Enough to tell which course or plan mentions them, and not its meeting link.
 _NAMING = ("id", "title", "date", "plan_date", "kind")
@@ -33,10 +33,10 @@ async def disclose(conn: Connection, scope: Scope, subject: Subject) -> dict[str
         # A row may name both the person and their address.
         held[link.table] += [row for row in shown if row not in held[link.table]]
     # Staff download this, and a letter may hold a link that acts for its recipient.
-    copies = await outbox.copies(conn, [row["id"] for row in held["outbox"]])
+    letters = await copies.as_json(conn, [row["id"] for row in held["outbox"]])
     for row in held["outbox"]:
         del row["copy"]
-        row["letter"] = copies.get(row["id"])
+        row["letter"] = letters.get(row["id"])
     entries = await conn.fetch(
         """SELECT to_jsonb(t) FROM audit_log t
            WHERE actor = ANY($1) OR subject = ANY($1) OR (action LIKE 'person.%' AND subject = ANY($2))

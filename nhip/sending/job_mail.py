@@ -8,7 +8,8 @@ from typing import NamedTuple
 from asyncpg import Record
 
 from nhip.base.db import Connection
-from nhip.sending.outbox import PACE, REPLACED, MailStatus, first_job
+from nhip.sending.outbox import PACE, MailStatus
+from nhip.sending.outbox.resends import REPLACED, first_job
 
 STALLED_AFTER = timedelta(minutes=2)
 """Mail that is due is delayed, and not just in line, once nothing has gone out for this long."""

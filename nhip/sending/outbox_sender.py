@@ -18,7 +18,8 @@ from nhip.sending.bounces import refusals
 from nhip.sending.claim_batcher import PATIENCE_SECONDS, Grant, Outgoing, Result
 from nhip.sending.context import SendingContext
 from nhip.sending.ledger import NewEntry
-from nhip.sending.outbox import Queued
+from nhip.sending.outbox import claims
+from nhip.sending.outbox.claims import Queued
 from nhip.sending.outcomes import Accepted, Code, InDoubt, RefusalScope, Refused
 from nhip.sending.relay import Stream
 from nhip.sending.send_loop import SendLoop
@@ -44,10 +45,10 @@ async def send_due(context: SendingContext, should_stop: Callable[[], bool] = la
         while not (loop.stopped_by or should_stop()) and time.monotonic() < deadline:
             async with context.pool.acquire() as conn:
                 now = await context.clock.now(conn)
-                if not await outbox.has_due(conn, now) or await disk.is_full(conn):
+                if not await claims.has_due(conn, now) or await disk.is_full(conn):
                     return
                 # Another transaction may hold the due rows, and asking again at once would spin.
-                if not (rows := await outbox.lease(conn, now, BATCH_ROWS)):
+                if not (rows := await claims.lease(conn, now, BATCH_ROWS)):
                     return
             await _send_batch(context, loop, rows, now)
 
@@ -70,14 +71,14 @@ async def _send_batch(
     async with context.pool.acquire() as conn:
         now = await context.clock.now(conn)
         if queue.sent_any:
-            await outbox.single_out(conn, but=[row.id for row in loop.unexplained])
+            await claims.single_out(conn, but=[row.id for row in loop.unexplained])
             await pace.set_faults(conn, outbox.PACE, 0)
         if loop.stopped_by:
             await _make_all_wait(conn, now, loop.stopped_by, queue.sent_any)
         # They wait, since the template may be mended in time.
         for row_id, error in unrenderable.items():
-            await outbox.note_failure(conn, row_id, outbox.E_RENDER, error, now)
-        await outbox.end_lease(conn, [row.id for row in rows])
+            await claims.note_failure(conn, row_id, outbox.E_RENDER, error, now)
+        await claims.end_lease(conn, [row.id for row in rows])
 
 
 async def _make_all_wait(conn: Connection, now: datetime, failure: Refused | InDoubt, sent_any: bool) -> None:
@@ -89,7 +90,7 @@ async def _make_all_wait(conn: Connection, now: datetime, failure: Refused | InD
     if isinstance(failure, Refused) and not (sent_any and failure.code is Code.E_RATE_LIMIT_EXCEEDED):
         log.warning("outbox_waits", code=failure.code)
         # The reply may name one recipient, and is shown beside all the others.
-        await outbox.postpone(conn, until, failure.code, str(scrub(failure.text)))
+        await claims.postpone(conn, until, failure.code, str(scrub(failure.text)))
 
 
 class _OutboxQueue:
@@ -100,7 +101,7 @@ class _OutboxQueue:
     async def claim(self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]) -> Grant:
         messages = {mail.row.id: mail.message for mail in mails}
         within = timedelta(seconds=self._config.smtp.timeout + PATIENCE_SECONDS)
-        claimed = await outbox.claim(conn, now, messages, within)
+        claimed = await claims.claim(conn, now, messages, within)
         for purpose, takes_day in ((Purpose.TRANSACTIONAL, True), (ledger.NOTICE, False)):
             entries = [
                 NewEntry.of(mail.row.letter, mail.message)
@@ -138,13 +139,13 @@ class _OutboxQueue:
         else:
             await self._put_back(conn, now, mail)
         if refused.scope is RefusalScope.RECIPIENT:
-            await outbox.note_failure(conn, row.id, refused.code, refused.text, now)
+            await claims.note_failure(conn, row.id, refused.code, refused.text, now)
         elif not (refused.recognised and refused.status):
             # An unknown reply or silence may be this one mail's doing, so the others get their turn first.
-            await outbox.note_failure(conn, row.id, refused.code, refused.text, now, back_off.wait_after(2))
+            await claims.note_failure(conn, row.id, refused.code, refused.text, now, back_off.wait_after(2))
         if refused.scope is RefusalScope.SENDER:
-            await outbox.postpone(conn, now + SENDER_WAIT, refused.code, refused.text, row.letter.sender)
+            await claims.postpone(conn, now + SENDER_WAIT, refused.code, refused.text, row.letter.sender)
 
     async def _put_back(self, conn: Connection, now: datetime, mail: Outgoing[Queued]) -> None:
-        if await outbox.put_back(conn, mail.row.id, mail.message.delivery_id, now):
+        if await claims.put_back(conn, mail.row.id, mail.message.delivery_id, now):
             await ledger.withdraw(conn, mail.message.delivery_id)

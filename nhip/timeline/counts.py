@@ -12,7 +12,7 @@ from nhip.config import Config
 from nhip.kinds.campaigns.model import campaign_id_of
 from nhip.notices import store as notices
 from nhip.notices.store import JOBS as NOTICE_JOBS
-from nhip.sending import outbox
+from nhip.sending.outbox import resends
 from nhip.timeline.rows import QUEUED, TO_READ, UNQUEUED, Path, Status, path_of, status_of
 
 # Triggers keep plan_counts in step with the plan's rows, so neither those nor their deliveries are scanned.
@@ -73,9 +73,9 @@ async def lately(
         if path not in TO_READ or not scope.allows(TO_READ[path]):
             continue
         # A closure's second copy would read as another closure. A lost mail counts as its replacement.
-        if job.startswith(repeats.JOBS) or (job.startswith(outbox.REPLACED) and status is not Status.SENT):
+        if job.startswith(repeats.JOBS) or (job.startswith(resends.REPLACED) and status is not Status.SENT):
             continue
-        job = outbox.first_job(job)
+        job = resends.first_job(job)
         is_own_line = job in closures or job.startswith(NOTICE_JOBS)
         mailing = found.setdefault(
             (day, job if is_own_line else kind),

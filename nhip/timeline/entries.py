@@ -18,7 +18,7 @@ from nhip.mail.errors import RenderError
 from nhip.outlook import mail_status, recipients
 from nhip.outlook.mail_status import PersonsDay
 from nhip.runtime import Runtime
-from nhip.sending import outbox
+from nhip.sending.outbox import copies
 from nhip.timeline.rows import QUEUED, TO_READ, UNQUEUED, Path, Status, path_of, status_of
 
 DAYS_SHOWN = timedelta(days=30)
@@ -179,7 +179,7 @@ async def _subject(
     if entry.delivery_id:
         return entry.subject
     with suppress(RenderError, NotFoundError):
-        if entry.row_id and (letter := await outbox.readable(conn, entry.row_id)):
+        if entry.row_id and (letter := await copies.readable(conn, entry.row_id)):
             return (await runtime.catalog(conn)).render(letter).subject
         if (
             entry.plan

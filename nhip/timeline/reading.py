@@ -17,7 +17,7 @@ from nhip.members import own_fields
 from nhip.members.audience import load
 from nhip.outlook import recipients
 from nhip.runtime import Runtime
-from nhip.sending import outbox
+from nhip.sending.outbox import copies
 from nhip.timeline.entries import TimelineEntry
 from nhip.timeline.rows import TO_READ, Path
 
@@ -39,7 +39,7 @@ async def render(
     if not scope.allows(TO_READ[entry.path]):
         raise NotFoundError(NOT_ALLOWED)
     if entry.row_id:
-        letter = await outbox.readable(conn, entry.row_id)
+        letter = await copies.readable(conn, entry.row_id)
     elif entry.path is Path.CAMPAIGN:
         letter = await _campaign(runtime, conn, scope, address_id, entry)
     elif entry.plan and entry.kind:

@@ -21,6 +21,7 @@ from nhip.mail.writing import EventCard, Writing
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.sending import outbox, stop_all
+from nhip.sending.outbox import resends
 from nhip.timeline import engagement, entries
 from nhip.timeline.entries import TimelineEntry
 from nhip.timeline.reading import NOT_KEPT
@@ -60,11 +61,11 @@ async def send(
         await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
         # A change of the timetable or of a family comes before the checks, or finds the mail in the outbox.
         await revisions.wait_for_writers(conn)
-        if not (row_id := await outbox.repeat_of(conn, entry.id)):
-            stamp = await outbox.stamp(conn, address_id)
+        if not (row_id := await resends.repeat_of(conn, entry.id)):
+            stamp = await resends.stamp(conn, address_id)
             queue = await _prepare(runtime, conn, scope, address_id, entry)
             is_engagement = entry.path in (Path.AUTOMATIC, Path.CAMPAIGN)
-            row_id = await outbox.mark_repeat(
+            row_id = await resends.mark_repeat(
                 conn, await queue(), address_id, entry.id, stamp if is_engagement else None
             )
             now = await runtime.clock.now(conn)
@@ -84,8 +85,8 @@ async def _prepare(
         raise ConflictError(N_("Only mail of which Nhịp has a copy can be sent anew."))
     if entry.status in (Status.WAITING, Status.HELD, Status.SENDING):
         raise ConflictError(N_("It has not gone yet."))
-    row = await outbox.get(conn, entry.row_id) if entry.row_id else None
-    if await outbox.repeat_of(conn, entry.id) or (row and row.job.startswith(outbox.REPLACED)):
+    row = await resends.get(conn, entry.row_id) if entry.row_id else None
+    if await resends.repeat_of(conn, entry.id) or (row and row.job.startswith(resends.REPLACED)):
         raise ConflictError(N_("It has been sent anew already. To send it once more, open the newer mail."))
     if await conn.fetchval("SELECT suppressed_at FROM addresses WHERE id = $1", address_id):
         raise ConflictError(N_("The address is suppressed: mail to it bounced, or was reported as spam."))
@@ -114,7 +115,7 @@ async def _queue_engagement(conn: Connection, letter: Letter, now: datetime) -> 
     return job
 
 
-async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: outbox.Row, now: datetime) -> Queue:
+async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: resends.Row, now: datetime) -> Queue:
     notice = await notices.read(conn, scope, int(row.job.removeprefix(notices.JOBS)))
     if not (reader := (await notices.concerned(conn, notice)).get(row.address_id)):
         raise ConflictError(repeats.UNRELATED)
@@ -122,7 +123,7 @@ async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: outbox.
 
     async def queue() -> str:
         # In the original's place, so that the notice's report, its stop and its audience all cover it.
-        await outbox.set_aside(conn, notice.job, row.address_id)
+        await resends.set_aside(conn, notice.job, row.address_id)
         await notices.queue(conn, notice, [reader], now, until=now + notices.USEFUL_FOR)
         return notice.job
 
