@@ -34,7 +34,7 @@ from nhip.daily.dispatch import restore
 from nhip.daily.review.carry_over import carry_over
 from nhip.insight.readiness import monitor
 from nhip.runtime import Runtime
-from nhip.sending import outbox_sender
+from nhip.sending import channels
 from workflows import schedules
 from workflows.backups import BackUp
 from workflows.campaigns import RunCampaign
@@ -139,13 +139,13 @@ def calm_the_collector() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
-async def _watch_outbox(runtime: Runtime, stop: asyncio.Event) -> None:
+async def _watch_outbox(runtime: Runtime, channel: channels.Channel, stop: asyncio.Event) -> None:
     """Sends a notice within a second of its commit, and goes on while Temporal is away."""
     while not stop.is_set():
         try:
             async with runtime.pool.acquire() as conn:
                 await restore.pause_if_restored(conn, runtime.config, await runtime.clock.now(conn))
-            await outbox_sender.send_due(runtime, stop.is_set)
+            await channel.send_due(runtime, stop.is_set)
         except Exception:
             log.exception("outbox_run_failed")
         with suppress(TimeoutError):
@@ -168,7 +168,7 @@ async def work_without_temporal(runtime: Runtime, stop: asyncio.Event) -> None:
     """Sends notices and raises alarms, neither of which may wait for Temporal."""
     alarms = asyncio.create_task(monitor.watch(runtime))
     try:
-        await _watch_outbox(runtime, stop)
+        await asyncio.gather(*(_watch_outbox(runtime, each, stop) for each in channels.of(runtime.config)))
     finally:
         alarms.cancel()
 

@@ -8,7 +8,7 @@ from temporalio import activity
 from activities.due_handlers import HANDLERS
 from nhip.daily.dispatch import restore
 from nhip.runtime import Runtime
-from nhip.sending import due_work, outbox_sender
+from nhip.sending import channels, due_work
 
 
 class DueWorkActivities:
@@ -23,7 +23,8 @@ class DueWorkActivities:
     @activity.defn
     async def send_outbox(self) -> None:
         await _pause_if_restored(self._runtime)
-        await outbox_sender.send_due(self._runtime, activity.is_worker_shutdown)
+        for channel in channels.of_tick(self._runtime.config):
+            await channel.send_due(self._runtime, activity.is_worker_shutdown)
 
 
 def topic_activity(runtime: Runtime, topic: str) -> Callable[[], Awaitable[int]]:

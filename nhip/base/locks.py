@@ -1,17 +1,27 @@
-"""The lock that puts claims, holds, replans and changes of settings into one order."""
+"""The locks that put claims, holds, replans and changes of settings into one order."""
 
 from nhip.base.db import Connection
 
 SENDING = 0x6E686970_02
+TEXTS = 0x6E686970_57
 SILENT_SECONDS = 15
 """PostgreSQL ends the session of a holder that says nothing for this long, which frees the lock."""
 
 
 async def lock_claims(conn: Connection) -> None:
     """Keeps all mail from being claimed until this transaction ends. Every later claim sees what it wrote."""
+    await _lock(conn, SENDING)
+
+
+async def lock_texts(conn: Connection) -> None:
+    """Keeps texts from being claimed until this transaction ends. Workers so share one pace and one limit."""
+    await _lock(conn, TEXTS)
+
+
+async def _lock(conn: Connection, key: int) -> None:
     await conn.execute(
         "SELECT set_config('idle_in_transaction_session_timeout', $2, true), pg_advisory_xact_lock($1)",
-        SENDING,
+        key,
         f"{SILENT_SECONDS}s",
     )
 

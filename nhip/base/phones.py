@@ -36,6 +36,14 @@ def show(e164: str, region: str | None) -> str:
     )
 
 
+def country(e164: str) -> str | None:
+    """Tells apart the countries that share a code, such as those of +1."""
+    try:
+        return phonenumbers.region_code_for_number(phonenumbers.parse(e164))
+    except phonenumbers.NumberParseException:
+        return None
+
+
 def checked_region(code: str) -> str:
     if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
         raise ValueError("is not a country's two-letter code, such as VN or US")

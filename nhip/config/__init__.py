@@ -4,11 +4,11 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from nhip.base.errors import NhipError
+from nhip.base.errors import BadValueError, NhipError
 from nhip.base.i18n import N_
 from nhip.base.validation import describe
 from nhip.config.access import AccessConfig
@@ -17,7 +17,7 @@ from nhip.config.calendar import Calendar
 from nhip.config.feedback import Feedback
 from nhip.config.https import Https
 from nhip.config.links import ContentConfig, LinkTable, event_path
-from nhip.config.mail import Dkim, MailSection, OAuth, Smtp
+from nhip.config.mail import Dkim, MailSection, OAuth, Smtp, is_loopback
 from nhip.config.policy import PolicyNumbers
 from nhip.config.privacy import Privacy
 from nhip.config.review import ReviewConfig
@@ -25,6 +25,7 @@ from nhip.config.school import School
 from nhip.config.secrets import Secrets
 from nhip.config.section import Section
 from nhip.config.services import Services
+from nhip.config.sms import Sms
 
 CONFIG_FILE = "nhip.toml"
 SECRETS_FILE = "secrets.toml"
@@ -35,6 +36,7 @@ ENVIRONMENT = {
     "NHIP_TEMPORAL_API_KEY": ("services", "temporal_api_key"),
     "NHIP_SMTP_URL": ("smtp", "url"),
     "NHIP_SMTP_TRANSACTIONAL_URL": ("smtp", "transactional_url"),
+    "NHIP_SMS_TOKEN": ("sms", "token"),
     "NHIP_BACKUP_REPOSITORY": ("backup", "repository"),
     "NHIP_REHEARSAL": ("rehearsal",),
     "NHIP_REHEARSAL_WAITS": ("rehearsal_waits",),
@@ -66,6 +68,7 @@ class Config(Section):
     dkim: Dkim = Field(default_factory=lambda: Dkim())
     content: ContentConfig = Field(default_factory=lambda: ContentConfig())
     feedback: Feedback = Field(default_factory=lambda: Feedback())
+    sms: Sms = Field(default_factory=lambda: Sms())
     calendar: Calendar = Field(default_factory=lambda: Calendar())
     privacy: Privacy = Field(default_factory=lambda: Privacy())
     backup: Backup = Field(default_factory=lambda: Backup())
@@ -81,6 +84,12 @@ class Config(Section):
             case {"school": {"public_url": str(url)}} if url:
                 return merge({"links": {"portal": url, "site": url}}, given)
         return given
+
+    @model_validator(mode="after")
+    def _rehearsal_texts_nobody(self) -> Self:
+        if self.rehearsal and self.sms.provider and not is_loopback(self.sms.url):
+            raise BadValueError(N_("a rehearsal sends no real texts, so sms.url must be on this machine"))
+        return self
 
     @property
     def has_portal(self) -> bool:

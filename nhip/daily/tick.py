@@ -15,8 +15,8 @@ from nhip.members import settings
 from nhip.members.settings import Mode
 from nhip.policy.hours import PLANNING_HOURS
 from nhip.runtime import Runtime
-from nhip.sending import confirmations, due_work, outbox, quota
-from nhip.sending.outbox import claims
+from nhip.sending import channels, confirmations, due_work, outbox, quota
+from nhip.sending.texts import jobs as text_jobs
 
 FOLD_REACH = timedelta(days=100)
 
@@ -58,7 +58,8 @@ async def begin(runtime: Runtime) -> Agenda:
             preview=may_plan and status == RunStatus.PLANNED,
             send=mode is Mode.LIVE and await start_day.count_due(conn, today, now) > 0,
             simulated=await sweep.simulate(conn, today, now) if mode is Mode.PREVIEW else 0,
-            later_work=await due_work.has_due(conn, now) or await claims.has_due(conn, now),
+            later_work=await due_work.has_due(conn, now)
+            or any([await each.has_due(conn, now) for each in channels.of_tick(runtime.config)]),
         )
 
 
@@ -73,4 +74,5 @@ async def tidy(runtime: Runtime) -> None:
         await retention.purge(conn, config, now)
         await confirmations.tidy(conn, runtime.secrets.address_key, now)
         await outbox.tidy(conn, now, keep=timedelta(days=config.privacy.keep_plans_days))
+        await text_jobs.tidy(conn, config, now)
         await due_work.forget_given_up(conn, now)

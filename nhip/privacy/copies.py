@@ -16,7 +16,7 @@ from nhip.mail.writing import NOTICE
 from nhip.privacy.subjects import Subject
 from nhip.school import hand_edits, journal
 from nhip.sending import outbox
-from nhip.sending.outbox import copies
+from nhip.sending.outbox import copies, texts
 
 # What an operator typed, and what an error quoted: the table, the column and its type.
 FREE_TEXT = (
@@ -48,6 +48,7 @@ FREE_TEXT = (
     ("plan_runs", "error", "text"),
     ("plan_runs", "dispatch_error", "text"),
     ("plan_runs", "stats", "jsonb"),
+    ("text_consents", "actor", "text"),
     ("wording_revisions", "saved_by", "text"),
 )
 # A private lesson's title names its learner to the mentor, and its mentor to the family.
@@ -94,7 +95,7 @@ async def scrub(conn: Connection, subject: Subject, *, now: datetime) -> None:
         whole = rf"(?:(?<=\\n)|(?<![\w.+\\-]))(?:{'|'.join(map(re.escape, traces))})(?![\w-]|\.\w)"
         await _forget_campaign_subjects(conn, whole)
         await campaigns.redact(conn, whole, now=now)
-        for template in (NOTICE, changes.TEMPLATE, *_LESSON_MAILS):
+        for template in (NOTICE, texts.TEMPLATE, changes.TEMPLATE, *_LESSON_MAILS):
             await copies.redact(conn, template, whole)
         await wording.redact(conn, whole)
         for table, column, sql_type in FREE_TEXT:

@@ -5,7 +5,7 @@ from typing import Any
 
 from nhip.base.db import Connection
 from nhip.base.permissions import Permission, Scope
-from nhip.privacy import tables
+from nhip.privacy import tables, texts
 from nhip.privacy.subjects import Subject
 from nhip.sending.outbox import copies
 
@@ -46,4 +46,5 @@ async def disclose(conn: Connection, scope: Scope, subject: Subject) -> dict[str
     )
     held["audit_log"] = [entry for (entry,) in entries]
     held["shared_addresses"] = [{"email": email} for email in subject.shared.values()]
+    held |= await texts.disclose(conn, subject)
     return {table: rows for table, rows in held.items() if rows}

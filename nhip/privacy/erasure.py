@@ -8,7 +8,7 @@ from nhip.base.db import BULK_SECONDS, Connection, changed, time_limit
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar.after_write import after_write
 from nhip.members import barred, minors
-from nhip.privacy import copies, tables
+from nhip.privacy import copies, tables, texts
 from nhip.privacy.subjects import Subject, sparing_staff
 from nhip.runtime import Runtime
 from nhip.school.entities import people
@@ -38,7 +38,7 @@ async def erase(runtime: Runtime, scope: Scope, conn: Connection, subject: Subje
             for address_id, email, *wish in wishes:
                 hashed = addresses.keyed_hash(runtime.secrets.address_key, email)
                 await barred.hand_over(conn, address_id, await _remember(conn, hashed, now, *wish))
-            gone: Counter[str] = Counter()
+            gone = Counter(texts=await texts.erase(conn, runtime.secrets, subject))
             for link in await tables.links(conn):
                 if link.owns_row:
                     status = await conn.execute(

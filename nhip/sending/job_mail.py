@@ -25,10 +25,12 @@ _MAILS = f"""
            o.state = 'waiting' AND (
                o.error_code IS NOT NULL OR o.held
                OR EXISTS (SELECT FROM pace WHERE name = '{PACE}' AND next_at > $1)
-                  AND EXISTS (SELECT FROM outbox WHERE state = 'waiting' AND error_code IS NOT NULL)
+                  AND EXISTS (SELECT FROM outbox WHERE state = 'waiting' AND error_code IS NOT NULL
+                                                   AND address_id IS NOT NULL)
                OR o.next_try_at < $2 AND NOT EXISTS (
                    SELECT FROM outbox other JOIN deliveries ON deliveries.id = other.delivery_id
-                   WHERE other.useful_until > $2 AND deliveries.sent_at > $2)) AS is_delayed
+                   WHERE other.address_id IS NOT NULL AND other.useful_until > $2
+                     AND deliveries.sent_at > $2)) AS is_delayed
     FROM outbox o JOIN addresses a ON a.id = o.address_id LEFT JOIN deliveries d ON d.id = o.delivery_id"""
 
 

@@ -1,10 +1,11 @@
 """Writes the ledger: `deliveries`, the refs that they have taken, and their share of the quota.
 
 A mail's row is committed as `sending` before the relay sees the mail. Each later write names the status that
-it starts from, so recording an outcome twice changes nothing.
+it starts from, so recording an outcome twice changes nothing. A text's row has a number in place of an
+address, and takes no ref and no quota.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -49,6 +50,16 @@ class Settled(NamedTuple):
     id: UUID
     address_id: int
     plan_date: date | None
+
+
+class TextEntry(NamedTuple):
+    id: UUID
+    row_id: int
+    """Its row in the outbox."""
+    number_id: int
+    sent_at: datetime
+    is_settled: bool
+    """It was delivered, or has failed."""
 
 
 def mailed_on(day: str, address_id: str, purposes: str) -> str:
@@ -219,6 +230,69 @@ async def weigh(conn: Connection, delivery_id: UUID) -> None:
                  IS DISTINCT FROM (s.weight, s.engaged_at, s.opened_at, s.clicked_at)""",
         delivery_id,
         ENGAGED,
+    )
+
+
+async def begin_texts(conn: Connection, number_ids: Mapping[UUID, int], now: datetime, day: date) -> None:
+    await conn.execute(
+        """INSERT INTO deliveries (id, number_id, kind, purpose, status, sent_at, day)
+           SELECT *, 'text', $3, 'sending', $4, $5 FROM unnest($1::uuid[], $2::bigint[])""",
+        *(list(number_ids), list(number_ids.values()), NOTICE, now, day),
+    )
+
+
+async def accept_text(conn: Connection, delivery_id: UUID, provider_id: str | None) -> None:
+    """A report of its failure may have come before the provider's answer, and then stands."""
+    await conn.execute(
+        "UPDATE deliveries SET status = 'sent', provider_id = $2 WHERE id = $1 AND status <> 'failed'",
+        *(delivery_id, provider_id),
+    )
+
+
+async def deliver_text(conn: Connection, delivery_id: UUID, now: datetime) -> None:
+    await conn.execute(
+        """UPDATE deliveries SET status = 'sent', error_code = NULL, delivered_at = $2
+           WHERE id = $1 AND delivered_at IS NULL""",
+        *(delivery_id, now),
+    )
+
+
+async def fail_text(conn: Connection, delivery_id: UUID, code: str) -> None:
+    query = "UPDATE deliveries SET status = 'failed', error_code = $2 WHERE id = $1"
+    await conn.execute(query, delivery_id, code)
+
+
+async def withdraw_text(conn: Connection, delivery_id: UUID) -> None:
+    """Removes a text that reached nobody and will be tried again."""
+    await conn.execute("DELETE FROM deliveries WHERE id = $1", delivery_id)
+
+
+async def lock_text(conn: Connection, delivery_id: UUID | None, provider_id: str) -> TextEntry | None:
+    """Finds a text by either of its ids."""
+    row = await conn.fetchrow(
+        """SELECT d.id, o.id, d.number_id, sent_at, status = 'failed' OR delivered_at IS NOT NULL
+           FROM deliveries d JOIN outbox o ON o.delivery_id = d.id
+           WHERE d.number_id IS NOT NULL AND (d.id = $1 OR provider_id = $2) FOR NO KEY UPDATE OF d""",
+        *(delivery_id, provider_id),
+    )
+    return TextEntry(*row) if row else None
+
+
+async def count_texts(conn: Connection, day: date) -> int:
+    query = "SELECT count(*) FROM deliveries WHERE day = $1 AND number_id IS NOT NULL"
+    return int(await conn.fetchval(query, day))
+
+
+async def delete_texts(conn: Connection, number_ids: Collection[int]) -> None:
+    await conn.execute("DELETE FROM deliveries WHERE number_id = ANY($1)", number_ids)
+
+
+async def delete_old_texts(conn: Connection, today: date) -> None:
+    """No plan needs a text's history, so it goes with its row of the outbox."""
+    await conn.execute(
+        """DELETE FROM deliveries d WHERE number_id IS NOT NULL AND day < $1
+           AND NOT EXISTS (SELECT FROM outbox WHERE delivery_id = d.id)""",
+        today,
     )
 
 

@@ -1,4 +1,4 @@
-"""Sends what is due in the outbox."""
+"""Sends the mail that is due in the outbox."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -35,6 +35,10 @@ TRIES_OF_AN_UNKNOWN_REFUSAL = 3
 log = structlog.get_logger()
 
 
+async def has_due(conn: Connection, now: datetime) -> bool:
+    return await claims.has_due(conn, now)
+
+
 async def send_due(context: SendingContext, should_stop: Callable[[], bool] = lambda: False) -> None:
     """Returns when nothing is due, when the relay or a full disk makes all wait, or after half a minute."""
     async with context.gateway.outbox_lock:
@@ -45,7 +49,7 @@ async def send_due(context: SendingContext, should_stop: Callable[[], bool] = la
         while not (loop.stopped_by or should_stop()) and time.monotonic() < deadline:
             async with context.pool.acquire() as conn:
                 now = await context.clock.now(conn)
-                if not await claims.has_due(conn, now) or await disk.is_full(conn):
+                if not await has_due(conn, now) or await disk.is_full(conn):
                     return
                 # Another transaction may hold the due rows, and asking again at once would spin.
                 if not (rows := await claims.lease(conn, now, BATCH_ROWS)):

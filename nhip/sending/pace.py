@@ -31,6 +31,11 @@ def room_until_closing(config: Config, day: date, start: datetime, per_minute: i
     return int((config.school.at(day, CLOSING_HOUR) - start) / timedelta(minutes=1) * per_minute)
 
 
+async def next_at(conn: Connection, name: str) -> datetime | None:
+    moment: datetime | None = await conn.fetchval("SELECT next_at FROM pace WHERE name = $1", name)
+    return moment
+
+
 async def wait_until(conn: Connection, name: str, moment: datetime) -> None:
     await conn.execute(
         "INSERT INTO pace VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET next_at = $2", name, moment

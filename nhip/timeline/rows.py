@@ -78,7 +78,8 @@ UNQUEUED = """
            CASE WHEN d.purpose <> 'imported' AND starts_with(d.ref, 'request:') THEN 'app'
                 ELSE d.purpose END AS origin,
            d.status, d.error_code AS why, false AS anew
-    FROM deliveries d WHERE NOT EXISTS (SELECT FROM outbox WHERE delivery_id = d.id)"""
+    FROM deliveries d
+    WHERE d.address_id IS NOT NULL AND NOT EXISTS (SELECT FROM outbox WHERE delivery_id = d.id)"""
 """Selects the rest of the ledger, with the same columns."""
 
 

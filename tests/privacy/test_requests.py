@@ -29,11 +29,13 @@ IMPERSONAL = """
     files backup_places backup_runs downtime recovery_sheet
     erased_names distinct_courses
     alarms last_heartbeat probe_results stored_secrets
+    text_faults text_replies
 """
 # These hold copies with no key, and erasure has a step for each.
 SCRUBBED = """
     audit_log campaign_reviews import_uploads imports notices plan_holds plan_kinds plan_runs plan_shards
     campaign_revisions campaigns notice_drafts merged_courses merged_sessions wording_revisions
+    phone_numbers
 """
 
 

@@ -3,11 +3,12 @@
 from functools import partial
 
 from activities.due_handlers import HANDLERS
-from nhip.sending import due_work, outbox_sender
+from nhip.sending import channels, due_work
 
 
 async def run_due(runtime):
     handlers = {topic: partial(handler, runtime) for topic, handler in HANDLERS.items()}
     tried = await due_work.drain(runtime.pool, runtime.clock, handlers)
-    await outbox_sender.send_due(runtime)
+    for channel in channels.of(runtime.config):
+        await channel.send_due(runtime)
     return tried

@@ -45,7 +45,7 @@ async def longest_due(conn: Connection, now: datetime) -> timedelta:
     since = await conn.fetchval(
         """SELECT least((SELECT min(due_at) FROM due_work WHERE due_at < $1 AND given_up_at IS NULL),
                         (SELECT min(next_try_at) FROM outbox
-                         WHERE state = 'waiting' AND next_try_at < $1))""",
+                         WHERE state = 'waiting' AND address_id IS NOT NULL AND next_try_at < $1))""",
         now,
     )
     return now - since if since else timedelta()

@@ -41,6 +41,9 @@ _SEATED = f"""{_first("status", "registered", "waiting")},
               (seats, registered_at) = (
                   SELECT seats, registered_at FROM unnest(ARRAY[kept, other]::registrations[])
                   ORDER BY status <> 'registered', status <> 'waiting', seats DESC, registered_at LIMIT 1)"""
+_ANSWERED = """(granted, source, at, actor) = (
+                   SELECT granted, source, at, actor FROM unnest(ARRAY[kept, other]::text_consents[])
+                   ORDER BY source = 'import', at DESC, granted LIMIT 1)"""
 
 REFERENCES: Mapping[str, tuple[Reference, ...]] = {
     "people": (
@@ -77,6 +80,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("weekly_runs", "mentor_id"),
         Reference("weekly_run_sessions", "mentor_id"),
         Reference("substitutions", "substitute_id"),
+        Reference("text_consents", "person_id", ("number_id",), _ANSWERED),
         Reference("workshop_registrations", "person_id", ("workshop_id",), _first("status", "registered")),
     ),
     "courses": (

@@ -1,4 +1,4 @@
-"""Writes `outbox`: mail outside the daily plan that nobody waits for, one row a recipient.
+"""Writes `outbox`: texts, and mail outside the daily plan that nobody waits for. One row a point of contact.
 
 A job is the mail that one cause calls for, such as a closure. Queue it in the transaction of that cause.
 A row that is *withdrawn* is still owed, and whoever queued it writes it afresh. One that is *stopped* is not.

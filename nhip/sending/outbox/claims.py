@@ -36,7 +36,7 @@ _IS_NEXT = """(o.subjects = '{}' OR NOT EXISTS (
     WHERE earlier.address_id = o.address_id AND earlier.id < o.id AND earlier.subjects && o.subjects
       AND (earlier.state = 'waiting' OR earlier.leased_until > clock_timestamp()
            AND (SELECT status = 'sending' FROM deliveries WHERE id = earlier.delivery_id))))"""
-_IS_DUE = f"""state = 'waiting' AND NOT held AND next_try_at <= $1
+_IS_DUE = f"""state = 'waiting' AND o.address_id IS NOT NULL AND NOT held AND next_try_at <= $1
               AND (leased_until IS NULL OR leased_until <= $1)
               AND NOT EXISTS (SELECT FROM pace WHERE name = '{PACE}' AND next_at > $1) AND {_IS_NEXT}"""
 
@@ -175,7 +175,7 @@ async def postpone(
 ) -> None:
     """Makes one sender's rows wait, or with no sender only says why all do."""
     affected = _unlocked(
-        """state = 'waiting' AND next_try_at < $1
+        """state = 'waiting' AND address_id IS NOT NULL AND next_try_at < $1
            AND (sender = $4 OR $4 IS NULL AND error_code IS DISTINCT FROM $2)"""
     )
     await conn.execute(

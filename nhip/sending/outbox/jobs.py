@@ -8,7 +8,7 @@ from nhip.base.locks import lock_claims
 from nhip.mail.letter import Letter
 from nhip.sending import due_work
 from nhip.sending.outbox.copies import COPY
-from nhip.sending.outbox.rows import LETTERS, WHY_UNSENT, MailStatus
+from nhip.sending.outbox.rows import LETTERS, TEXT_JOBS, WHY_UNSENT, MailStatus
 
 REWRITE_TOPIC = "outbox.rewrite"
 """The due work that writes withdrawn mail afresh."""
@@ -58,8 +58,9 @@ async def enqueue(
 
 
 async def cancel(conn: Connection, job: str) -> list[int]:
-    """Stops a job's mail that is still waiting, and returns the addresses that therefore never get it."""
-    return await cancel_where(conn, "job = $1", job)
+    """Stops a job's mail and texts that still wait. Returns the addresses that therefore never get it."""
+    stopped = await cancel_where(conn, "job = ANY($1)", [job, TEXT_JOBS + job])
+    return [address_id for address_id in stopped if address_id is not None]
 
 
 async def withdraw(conn: Connection, job: str, address_ids: Collection[int]) -> None:
@@ -101,7 +102,8 @@ async def cancel_naming(
 
 async def cancel_where(
     conn: Connection, condition: str, *arguments: object, still_owed: bool = False
-) -> list[int]:
+) -> list[int | None]:
+    """Returns the address of each row that was waiting. A text has none."""
     if not still_owed:
         await conn.execute(f"UPDATE outbox SET rewrite = false WHERE rewrite AND {condition}", *arguments)
     # A mail in flight loses its letter too. It may yet be refused, and then must not be tried again.

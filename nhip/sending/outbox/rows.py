@@ -7,6 +7,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from nhip.mail.letter import Letter
 
 PACE = "outbox"
+TEXT_JOBS = "text:"
+"""Starts the name under which a job's texts are filed, so that what reads a job's mail never meets one."""
 E_RENDER = "E_RENDER"
 
 UNDER_WAY = """(o.state = 'waiting'

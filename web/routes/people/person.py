@@ -15,6 +15,7 @@ from nhip.school.entities.communities import MEMBERSHIPS
 from nhip.school.entities.courses import ENROLLMENTS
 from nhip.school.people import profile, records
 from nhip.school.timetable import lesson_lists
+from nhip.timeline import texts
 from web.call import Call
 from web.editing import editing
 from web.forms.state import FormState
@@ -100,6 +101,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         unaddressed = await barred.needing_address(conn, person.address_id) if person.address_id else []
         bars = await barred.concerning(conn, call.scope, person_id)
         lessons = await lesson_lists.of_person(conn, call.scope, person_id, await call.today(conn))
+        texted = await texts.of_person(conn, call.scope, person_id, await call.now(conn))
         attended = [course.id for course in person.courses if course.status == "active"]
         unreachable = any(one.id == person_id for one in await households.unreachable(conn, attended))
     if not consent.refusal:
@@ -111,6 +113,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         person=person,
         menus=menus,
         lessons=lessons,
+        texts=texted,
         unreachable=unreachable,
         barred=unaddressed,
         bars=bars,
