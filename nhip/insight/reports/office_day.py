@@ -28,6 +28,17 @@ from nhip.timeline.rows import TO_READ
 
 EVENTS_SHOWN = 4
 DRAFTS_SHOWN = 3
+SESSIONS_SHOWN = 40
+"""Of one day's classes, and of its private lessons."""
+
+
+class Sessions(NamedTuple):
+    """A day's sessions of one sort: all are counted, and the next few are listed."""
+
+    total: int
+    cancelled: int
+    unlinked: int
+    listed: list[week.WeekItem]
 
 
 class Classes(NamedTuple):
@@ -36,6 +47,10 @@ class Classes(NamedTuple):
     day: date
     holiday: str | None
     entries: list[week.WeekItem]
+    events: list[week.WeekItem]
+    groups: Sessions
+    private: Sessions
+    has_sessions_to_come: bool
 
 
 class ComingClosures(NamedTuple):
@@ -86,7 +101,7 @@ async def read(conn: Connection, scope: Scope, config: Config, catalog: Catalog,
         today=today,
         attention=await _attention(conn, config, catalog, now) if may(Permission.REPORTS_READ) else None,
         closures=await _closures(conn, scope, config, today, now) if may(Permission.TIMETABLE_READ) else None,
-        classes=await _classes(conn, scope, config, today) if sees_classes else None,
+        classes=await _classes(conn, scope, config, now) if sees_classes else None,
         barred=await needing_address(conn) if may(Permission.PEOPLE_READ) else None,
         writing=await _writing(conn, scope, config) if sees_campaigns else None,
         stopped_campaigns=await interruptions.unresolved(conn, scope, now) if sees_campaigns else None,
@@ -123,17 +138,43 @@ async def _closures(
     return found
 
 
-async def _classes(conn: Connection, scope: Scope, config: Config, today: date) -> list[Classes]:
-    days = await week.read(conn, scope, today, config.school.zone, length=2)
+async def _classes(conn: Connection, scope: Scope, config: Config, now: datetime) -> list[Classes]:
+    days = await week.read(conn, scope, config.school.day_of(now), config.school.zone, length=2)
     names = await holidays.among(conn, list(days))
-    return [
-        Classes(
-            day,
-            names.get(day),
-            [each for each in entries if each.item.type == "session" or scope.allows(Permission.EVENTS_READ)],
+    found = []
+    for day, every in days.items():
+        entries = [
+            each
+            for each in every
+            if not each.item.appointment.postponed
+            and (each.item.type == "session" or scope.allows(Permission.EVENTS_READ))
+        ]
+        sessions = [each for each in entries if each.item.type == "session"]
+        times = (each.item.appointment for each in sessions)
+        found.append(
+            Classes(
+                day,
+                names.get(day),
+                entries,
+                events=[each for each in entries if each.item.type == "event"],
+                groups=_summed_up([each for each in sessions if not each.is_private_lesson], now),
+                private=_summed_up([each for each in sessions if each.is_private_lesson], now),
+                has_sessions_to_come=any(not at.cancelled and at.span.ends_at > now for at in times),
+            )
         )
-        for day, entries in days.items()
-    ]
+    return found
+
+
+def _summed_up(entries: list[week.WeekItem], now: datetime) -> Sessions:
+    """A list that is too long loses those that are over, and then its end."""
+    to_come = (n for n, each in enumerate(entries) if each.item.appointment.span.ends_at > now)
+    first = max(min(next(to_come, len(entries)), len(entries) - SESSIONS_SHOWN), 0)
+    return Sessions(
+        len(entries),
+        sum(each.item.appointment.cancelled for each in entries),
+        sum(each.item.link_to_follow for each in entries),
+        entries[first : first + SESSIONS_SHOWN],
+    )
 
 
 async def _writing(conn: Connection, scope: Scope, config: Config) -> OpenCampaigns:

@@ -1,5 +1,6 @@
 """The office's home page, in a school with no portal."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -37,6 +38,21 @@ async def test_on_a_snow_day_it_leads_with_the_closure_and_how_far_its_mail_is(t
     page = await read(admin)
     assert "Households told 2 / 2" in page and "Delayed" not in page
     assert "Mails sent: 4" in page.partition("What went lately")[2]
+
+
+async def test_a_busy_day_counts_every_lesson_and_lists_the_next_few(timetable, admin, db, set_clock):
+    await db.execute(
+        """INSERT INTO courses (id, slug, title, private_learner_id, mode)
+           VALUES ('piano', 'piano', 'Piano', 'an', 'offline');
+           INSERT INTO enrollments (person_id, course_id) VALUES ('an', 'piano');
+           INSERT INTO sessions (id, course_id, date, start_time, status)
+           SELECT 'p' || n, 'piano', '2026-03-02', time '08:00' + n * interval '5 minutes',
+                  CASE n WHEN 0 THEN 'cancelled' ELSE 'scheduled' END FROM generate_series(0, 99) n"""
+    )
+    await set_clock("2026-03-02T10:00")
+    page = (await admin.get("/admin/today")).text
+    assert re.findall(r"/admin/sessions/p(\d+)", page) == [str(n) for n in range(13, 53)]
+    assert all(text in page for text in ("100 private lessons", "Cancelled: 1", 'first=2026-03-02">60 more'))
 
 
 async def test_each_part_needs_its_permission(timetable, runtime, db):
