@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nhip.base.errors import NotFoundError
-from nhip.base.permissions import Scope
+from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.calendar.grid import hours, rows, weeks
 from nhip.calendar.grid.items import GridItem
 from nhip.calendar.grid.rows import By
+from nhip.school.timetable import clashes
 from tests.support.timetable import ROOM
 
 MONDAY = date(2026, 3, 2)
@@ -97,6 +98,43 @@ async def test_what_is_out_of_the_ordinary_is_said_in_words(look, db):
     words = drawn(await look())
     assert re.findall(r"same (\w+)", words["d1"]) == ["learner", "mentor", "room"]
     assert "same room" in words["talk"]
+
+
+async def test_the_grid_and_a_form_find_the_same_clashes(timetable, db, config):
+    async def clashing(session_id, scope=COMMAND_LINE):
+        day = await db.fetchval("SELECT date FROM sessions WHERE id = $1", session_id)
+        week = await weeks.read(db, scope, config, day)
+        marked = {each for item, shared in week.clashes.items() if item.id == session_id for each in shared}
+        assert {each.shared for each in await clashes.find(db, [session_id], config.school.zone)} == marked
+        return marked
+
+    # Over the midnight between two weeks.
+    await db.execute("INSERT INTO enrollments (person_id, course_id) VALUES ('an', 'drawing')")
+    await add_sessions(
+        db,
+        """('late', 'drawing', '2026-03-08', '23:30', NULL, NULL, 'scheduled'),
+           ('early', 'ielts', '2026-03-09', '00:15', '01:00', NULL, 'scheduled')""",
+    )
+    assert await clashing("late", Scope("lan", course_ids=frozenset({"drawing"}))) == {"learners"}
+    for dates, shared in (
+        ("NULL, '2026-03-07'", set()),
+        ("'2026-03-09', NULL", set()),
+        ("'2026-03-08', '2026-03-08'", {"learners"}),
+    ):
+        await db.execute(
+            f"UPDATE enrollments SET (first_day, last_day) = ({dates}) WHERE course_id = 'drawing'"
+        )
+        assert await clashing("late") == await clashing("early") == shared
+    await db.execute("UPDATE people SET status = 'inactive' WHERE id = 'an'")
+    assert not await clashing("late")
+
+    await db.execute(
+        """UPDATE events SET starts_at = '2026-03-07 08:30+07', mode = 'offline', venue = 'phòng 201',
+                             address = '5 Phố Mẫu';
+           UPDATE sessions SET date = '2026-03-09', start_time = '00:30', mentor_id = 'lan' WHERE id = 's1'"""
+    )
+    assert await clashing("d1") == {"venue"}
+    assert await clashing("early") == {"course"}
 
 
 async def test_before_a_term_it_opens_at_the_first_week_with_sessions(look, db, editor):

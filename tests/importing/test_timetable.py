@@ -2,12 +2,13 @@
 
 import csv
 import io
-from datetime import time
+from datetime import date, time
 
 import pytest
 
 from nhip.base.errors import BadValueError
 from nhip.base.permissions import COMMAND_LINE
+from nhip.calendar.grid import items
 from nhip.importing import undo
 from nhip.importing.questions import UnansweredError
 from nhip.importing.timetable.entity import TIMETABLE
@@ -182,6 +183,15 @@ async def test_a_family_hears_of_a_new_teacher(load, set_clock, change_settings,
         f"{who}@example.com" for who in ("helen", "mai", "yuki")
     ]
     assert "Yuki Tanaka teaches this session" in smtp.to("mai@example.com")[0].text
+
+
+async def test_a_former_teacher_keeps_her_lessons_and_is_no_substitute(load, db, set_clock):
+    await load("timetable", sheet(MAI))
+    await set_clock("2027-01-20T09:00")
+    await load("timetable", sheet(MAI.replace("Helen Marsh", "Yuki Tanaka")))
+    assert await db.fetchval("SELECT mentor_id FROM courses") == "yuki"
+    drawn = await items.sessions(db, [date(2027, 1, 18), date(2027, 1, 25)])
+    assert [(item.mentor_id, item.replaced_id) for item in drawn] == [("helen", None), ("yuki", None)]
 
 
 async def test_what_was_set_by_hand_stands(load, runtime, db, lessons):

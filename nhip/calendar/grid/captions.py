@@ -19,6 +19,8 @@ class Caption(NamedTuple):
     state: str
     """Empty unless something about it is out of the ordinary."""
     starts: str
+    ends: str
+    """Empty in a short caption."""
     name: str
     about: str
 
@@ -37,6 +39,11 @@ class Captions:
         by = self._by if row else None
         for item in items:
             starts = formats.clock(item.start_time, self._locale) if item.start_time else self._all_day
+            ends = (
+                formats.clock(item.end_time, self._locale)
+                if full and item.start_time and item.end_time
+                else ""
+            )
             name = item.learner or item.title
             if not item.learner and item.course_title and item.course_title not in name:
                 name = f"{item.course_title}: {name}"
@@ -50,7 +57,9 @@ class Captions:
                 name = item.mentor or name
             sort = "event" if item.type == "event" else "lesson" if item.is_private else "group"
             state, path = self._state(item, row), f"/admin/{item.type}s/{quote(item.id)}"
-            yield Caption(item, path, f"{sort} {state}", state, starts, name, " · ".join(filter(None, about)))
+            yield Caption(
+                item, path, f"{sort} {state}", state, starts, ends, name, " · ".join(filter(None, about))
+            )
 
     def _state(self, item: GridItem, row: str | None) -> str:
         if not item.is_on:

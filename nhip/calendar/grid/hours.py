@@ -30,6 +30,25 @@ class Hours(NamedTuple):
     blocks: dict[date, list[Block]]
 
 
+class Column(NamedTuple):
+    day: date
+    above: list[GridItem]
+    """The day's events, and what takes the whole day."""
+    blocks: Sequence[Block]
+    left_out: int
+
+
+class Sheet(NamedTuple):
+    """One row's week. A page has dozens, so its template is spared working this out."""
+
+    minutes: int
+    heights: str
+    """Of the bands, as CSS has them."""
+    marks: list[tuple[int, time | None]]
+    """The bands that begin an hour, and those that stand for empty hours."""
+    columns: list[Column]
+
+
 class Axis(NamedTuple):
     """The whole hours of one day in which anything takes place."""
 
@@ -62,6 +81,28 @@ def lay_across(rows: Iterable[Row]) -> dict[date, Axis]:
         )
         axes[day] = Axis(min(starts) // 60, min((max(ends) + 59) // 60, 24))
     return axes
+
+
+def sheet(row: Row, days: Sequence[date], events: Mapping[date, list[GridItem]], most_a_day: int) -> Sheet:
+    cells = row.days
+    drawn = {day: items[:most_a_day] for day, items in cells.items()}
+    bands, blocks = lay_out(drawn)
+    heights = (f"calc({band.minutes} * var(--minute))" if band.minutes else ".8rem" for band in bands)
+    columns = [
+        Column(
+            day,
+            events.get(day, [])[:most_a_day] + [item for item in drawn.get(day, ()) if not item.start_time],
+            blocks.get(day, ()),
+            max(len(cells.get(day, ())) - most_a_day, 0),
+        )
+        for day in days
+    ]
+    return Sheet(
+        sum(band.minutes for band in bands),
+        " ".join(f"minmax({height}, auto)" for height in heights),
+        [(n, band.hour) for n, band in enumerate(bands) if band.hour or not band.minutes],
+        columns,
+    )
 
 
 def lay_out(days: Mapping[date, Sequence[GridItem]]) -> Hours:

@@ -1,11 +1,10 @@
 """Reads a week's sessions and events as a grid needs them: few columns, since there may be thousands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from datetime import date, time, tzinfo
 from typing import NamedTuple
 
 from nhip.base.db import Connection
-from nhip.base.permissions import Scope
 from nhip.calendar.items import WITHOUT_LINKS, Appointment, ItemType
 from nhip.calendar.times import EVENT_ENDS, USUAL_LENGTH, whole_days
 
@@ -70,48 +69,48 @@ def _less_links(function: str, column: str) -> str:
     return f"CASE WHEN strpos({column}, '.') > 0 THEN {function}({column}) ELSE {column} END"
 
 
-async def sessions(conn: Connection, scope: Scope, days: Sequence[date]) -> list[GridItem]:
-    """In order of time."""
+async def sessions(conn: Connection, days: Collection[date], only_late: bool = False) -> list[GridItem]:
+    """The whole school's, in order of time. `only_late` keeps those that may run past midnight."""
+    if not days:
+        return []
+    late = f"i.end_time <= i.start_time OR i.start_time > time '00:00' - interval '{_USUAL_MINUTES} minutes'"
     title, course_title = (_less_links("mailed_title", column) for column in ("i.title", "i.course_title"))
     venue, address = (_less_links("without_meeting_link", column) for column in ("i.venue", "i.address"))
     rows = await conn.fetch(
         f"""
         SELECT i.type, i.id, i.date, i.start_time, i.end_time, i.status, {title}, i.mode = 'online', {venue},
                {address}, i.mode = 'online' AND i.meeting_url IS NULL, i.course_id, {course_title},
-               i.private_learner_id IS NOT NULL, learner.name, i.mentor_id, mentor.name, usual.id, usual.name
+               i.private_learner_id IS NOT NULL, learner.name, i.mentor_id, mentor.name, usual.id,
+               CASE WHEN usual.id IS NOT NULL THEN (SELECT name FROM people WHERE id = usual.id) END
         FROM calendar_items i
         JOIN courses c ON c.id = i.course_id
         LEFT JOIN people learner ON learner.id = i.private_learner_id
         LEFT JOIN people mentor ON mentor.id = i.mentor_id
         LEFT JOIN weekly_run_sessions planned ON planned.session_id = i.id AND planned.mentor_id IS NOT NULL
-        LEFT JOIN people usual ON usual.id = nullif(coalesce(planned.mentor_id, c.mentor_id), i.mentor_id)
-        WHERE i.type = 'session' AND i.date BETWEEN $1 AND $2
-          AND ($3::text[] IS NULL OR i.course_id = ANY ($3))
+        CROSS JOIN LATERAL (SELECT nullif(coalesce(planned.mentor_id, c.mentor_id), i.mentor_id) AS id) usual
+        WHERE i.type = 'session' AND i.date = ANY ($1) AND ({late if only_late else "true"})
         ORDER BY i.date, i.start_time NULLS FIRST, i.id COLLATE "C"
         """,
-        days[0],
-        days[-1],
-        scope.course_ids,
+        days,
     )
     return list(map(GridItem._make, rows))
 
 
-async def events(conn: Connection, scope: Scope, days: Sequence[date], zone: tzinfo) -> list[GridItem]:
+async def events(conn: Connection, days: Collection[date], zone: tzinfo) -> list[GridItem]:
     """An event is on each of its days, with the part of it that falls on that day."""
-    if not scope.covers(None):
+    if not days:
         return []
-    week = whole_days(days[0], len(days), zone)
+    stretch = whole_days(min(days), (max(days) - min(days)).days + 1, zone)
     rows = await conn.fetch(
         f"""SELECT {WITHOUT_LINKS} FROM events e JOIN calendar_items i ON i.type = 'event' AND i.id = e.id
             WHERE e.starts_at < $2 AND {EVENT_ENDS} > $1 ORDER BY e.starts_at, e.id""",
-        week.starts_at,
-        week.ends_at,
+        stretch.starts_at,
+        stretch.ends_at,
     )
-    found = []
-    for day in days:
+    found, appointments = [], [(row, Appointment.of(row, zone)) for row in rows]
+    for day in sorted(days):
         whole = whole_days(day, 1, zone)
-        for row in rows:
-            at = Appointment.of(row, zone)
+        for row, at in appointments:
             if not at.span.overlaps(whole):
                 continue
             part = max(at.span.starts_at, whole.starts_at), min(at.span.ends_at, whole.ends_at)

@@ -38,9 +38,13 @@ async def read(conn: Connection, scope: Scope, config: Config, day: date) -> Wee
     """The week of the day. It begins on the weekday that is usual in the school's locale."""
     first = day - (day.weekday() - formats.first_weekday(config.school.locale)) % 7 * DAY
     days = [first + n * DAY for n in range(7)]
-    sessions = await items.sessions(conn, scope, days)
-    events = await items.events(conn, scope, days, config.school.zone)
-    return Week(day, days, sessions, events, await clashes.among(conn, sessions + events))
+    sessions, events = await items.sessions(conn, days), await items.events(conn, days, config.school.zone)
+    # A class clashes also with one that the caller may not see.
+    found = clashes.by_item(await clashes.on_days(conn, days, sessions + events, config.school.zone))
+    if scope.course_ids is not None:
+        sessions, events = [item for item in sessions if scope.covers(item.course_id)], []
+        found = {item: found[item] for item in sessions if item in found}
+    return Week(day, days, sessions, events, found)
 
 
 async def next_session_day(conn: Connection, scope: Scope, since: date) -> date | None:

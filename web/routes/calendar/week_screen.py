@@ -38,11 +38,11 @@ class WeekQuery(BaseModel):
 
     def link(self, **changes: object) -> str:
         """To the first page of this view, but for the changes."""
-        values = {**dict(self), "page": 1, **changes}
-        fields = type(self).model_fields
-        return "?" + urlencode(
-            {name: value for name, value in values.items() if value != fields[name].default}
-        )
+        values = {**vars(self), "page": 1, **changes}
+        return "?" + urlencode({name: value for name, value in values.items() if value != _DEFAULTS[name]})
+
+
+_DEFAULTS = vars(WeekQuery())
 
 
 @page("GET", "/admin/timetable", Permission.TIMETABLE_READ, nav=Nav(N_("Timetable"), "clock", 310))
@@ -90,7 +90,7 @@ def _drawn(query: WeekQuery, week: Week, every_row: list[Row], one: Row | None) 
         "pages": rows.pages(shown_rows, MOST_A_DAY),
         "has_hours": one is not None or query.view == "sheets",
         "compact": len(shown) > BUSY_WEEK if query.compact is None else query.compact,
-        "lay_out": hours.lay_out,
+        "sheet": hours.sheet,
         "lay_across": hours.lay_across,
         "most_a_day": MOST_A_DAY,
         "listed": sorted(listed, key=lambda item: (item.start_time or time.min, item.title)),
