@@ -11,7 +11,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import BadValueError, ConflictError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
-from nhip.calendar import bookings, listings, receipts, reminders, rosters, waiting_list
+from nhip.calendar import bookings, event_mail, listings, receipts, reminders, rosters, waiting_list
 from nhip.calendar.event_pages import Standing
 from nhip.calendar.listings import ListedEvent
 from nhip.calendar.rosters import Booking
@@ -144,9 +144,10 @@ class Door:
 
     async def release(self, booking_id: str) -> None:
         row = await self._row(booking_id)
+        holders = await event_mail.booked(self._conn, self._event_id, [row["address_id"]])
         await bookings.cancel(self._conn, row)
-        if row["address_id"]:
-            await receipts.withdraw(self._conn, self._event_id, row["address_id"], template=None)
+        for holder in holders:
+            await receipts.released(self._conn, self._runtime.config, self._event_id, holder, self._now)
         await self._audit("event.booking_released", row["seats"])
         await self._move_on()
 

@@ -96,6 +96,12 @@ class EventMail:
         letter = replace(letter, template="booking_receipt", recipient=reader, data=data)
         return notification_log.CalendarMail(letter, lines)
 
+    def release(self, person: Record) -> notification_log.CalendarMail:
+        """Says that the address no longer holds anything."""
+        letter, (line,) = self.receipt(person)
+        letter = replace(letter, data={**letter.data, "released": True}, attachments=[])
+        return notification_log.CalendarMail(letter, [line._replace(reminds=False)])
+
     def _attachment(self, locale: str) -> Attachment:
         if locale not in self._attachments:
             content = ics.attachment(self._config, self._item, locale)

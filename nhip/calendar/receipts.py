@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from asyncpg import Record
+
 from nhip.base.db import Connection
 from nhip.calendar import event_mail, notification_log, revisions
 from nhip.calendar.event_mail import EventMail
@@ -20,15 +22,10 @@ async def send(
 ) -> bool:
     """Replaces a receipt that has not gone yet. Says whether one is on its way."""
     await withdraw(conn, event_id, address_id)
-    if not (await settings.read_or_fail(conn, config)).booking_mail:
+    mail = await _writer(conn, config, event_id, now)
+    if not mail or not (people := await event_mail.booked(conn, event_id, [address_id])):
         return False
-    people = await event_mail.booked(conn, event_id, [address_id])
-    events = await revisions.current(conn, "event", [event_id])
-    if not (people and events):
-        return False
-    person, mail = people[0], EventMail(config, events[0], now)
-    if mail.appointment.cancelled or mail.appointment.span.ends_at <= now:
-        return False
+    person = people[0]
     by_stranger = not by_office and person["person_id"] is None
     if not by_office and await _has_had_enough(conn, person["email"], now):
         return False
@@ -37,6 +34,19 @@ async def send(
     job = notification_log.new_job(confirmations.GUEST_RECEIPTS if by_stranger else "receipt")
     await notification_log.send(conn, job, [mail.receipt(person)], now, switch=SWITCH, takes_day=False)
     return True
+
+
+async def released(conn: Connection, config: Config, event_id: str, holder: Record, now: datetime) -> None:
+    """Tells an address that the office has ended a booking. `holder` is its former row of `booked`."""
+    address_id = holder["address_id"]
+    if await event_mail.booked(conn, event_id, [address_id]):
+        # Someone else at the address still has seats.
+        await send(conn, config, event_id, address_id, now, by_office=True)
+        return
+    await withdraw(conn, event_id, address_id, template=None)
+    if mail := await _writer(conn, config, event_id, now):
+        job = notification_log.new_job("receipt")
+        await notification_log.send(conn, job, [mail.release(holder)], now, switch=SWITCH, takes_day=False)
 
 
 async def withdraw(conn: Connection, event_id: str, address_id: int, template: str | None = TEMPLATE) -> None:
@@ -50,6 +60,17 @@ async def withdraw(conn: Connection, event_id: str, address_id: int, template: s
         notification_log.JOBS,
     )
     await notification_log.withdraw(conn, ((job, address_id) for (job,) in rows))
+
+
+async def _writer(conn: Connection, config: Config, event_id: str, now: datetime) -> EventMail | None:
+    """None while receipts are off, and for an event that is cancelled or over."""
+    if not (await settings.read_or_fail(conn, config)).booking_mail:
+        return None
+    for event in await revisions.current(conn, "event", [event_id]):
+        mail = EventMail(config, event, now)
+        if not mail.appointment.cancelled and mail.appointment.span.ends_at > now:
+            return mail
+    return None
 
 
 async def _has_had_enough(conn: Connection, email: str, now: datetime) -> bool:

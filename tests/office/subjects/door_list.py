@@ -77,7 +77,7 @@ async def change_or_release_booking(office, which, who, seats):
 
 @promise
 def a_receipt_has_the_last_count(office, mail):
-    if mail.kind == "booking_receipt":
+    if mail.kind == "booking_receipt" and not mail.subject.startswith(("Booking released", "Đã huỷ")):
         gala = office[Galas].ids[int(re.search(r"Gala (\d+)", mail.subject)[1]) - 1]
         assert int(re.search(r"(?:Seats|Số chỗ): (\d+)", mail.text)[1]) == office[Galas].seats[gala, mail.to]
 
