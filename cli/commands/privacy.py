@@ -20,6 +20,7 @@ email_argument = click.argument("email", required=False)
 person_option = click.option(
     "--person", metavar="ID", help="One person, who may share an address or have none."
 )
+guest_option = click.option("--guest", metavar="NAME", help="A guest on a door list who has no address.")
 
 
 @click.group("privacy")
@@ -30,8 +31,9 @@ def command() -> None:
 @command.command()
 @email_argument
 @person_option
+@guest_option
 @output.json_option
-def export(email: str | None, person: str | None, as_json: bool) -> None:
+def export(email: str | None, person: str | None, guest: str | None, as_json: bool) -> None:
     """Print, always as JSON, all that is held about the people at an address."""
 
     async def work() -> None:
@@ -41,7 +43,7 @@ def export(email: str | None, person: str | None, as_json: bool) -> None:
             conn.transaction(isolation="repeatable_read", readonly=True),
         ):
             output.print_json(
-                await disclosure.disclose(conn, COMMAND_LINE, await _subject(conn, email, person))
+                await disclosure.disclose(conn, COMMAND_LINE, await _subject(conn, email, person, guest))
             )
 
     home.run(work())
@@ -50,14 +52,17 @@ def export(email: str | None, person: str | None, as_json: bool) -> None:
 @command.command()
 @email_argument
 @person_option
+@guest_option
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @output.json_option
-def erase(email: str | None, person: str | None, yes: bool, as_json: bool) -> None:
+def erase(email: str | None, person: str | None, guest: str | None, yes: bool, as_json: bool) -> None:
     """Erase the people at an address, for good. The address stays opted out, as a keyed hash."""
 
     async def work() -> tuple[dict[str, int], dict[str, int], date | None]:
         async with home.running() as runtime, runtime.pool.acquire() as conn:
-            subject = await subjects.sparing_staff(conn, runtime.config, await _subject(conn, email, person))
+            subject = await subjects.sparing_staff(
+                conn, runtime.config, await _subject(conn, email, person, guest)
+            )
             output.err.print(_describe(subject))
             if not yes and not sys.stdin.isatty():
                 raise InvalidError(N_("Nothing was erased. This cannot be undone, so confirm it with --yes."))
@@ -94,8 +99,10 @@ def erase(email: str | None, person: str | None, yes: bool, as_json: bool) -> No
             )
 
 
-async def _subject(conn: Connection, email: str | None, person: str | None) -> Subject:
-    if email and not person:
+async def _subject(conn: Connection, email: str | None, person: str | None, guest: str | None) -> Subject:
+    if sum(map(bool, (email, person, guest))) != 1:
+        raise click.UsageError(_("Give either an address, --person ID or --guest NAME."))
+    if email:
         subject = await subjects.by_address(conn, email)
         for key in subject.moved_away:
             output.err.print(
@@ -105,9 +112,7 @@ async def _subject(conn: Connection, email: str | None, person: str | None) -> S
                 )
             )
         return subject
-    if person and not email:
-        return await subjects.by_person(conn, person)
-    raise click.UsageError(_("Give either an address or --person ID."))
+    return await (subjects.by_person(conn, person) if person else subjects.by_guest(conn, str(guest)))
 
 
 def _describe(subject: Subject) -> str:
@@ -117,6 +122,7 @@ def _describe(subject: Subject) -> str:
                 _("To erase: %(name)s (id %(id)s)", name=name or _("a person with no name"), id=key)
                 for key, name in subject.people.items()
             ),
+            *(_("To erase: a booking for “%(title)s”", title=title) for title in subject.guests.values()),
             *(
                 _("To erase: %(email)s, with its mail and preferences", email=email)
                 for email in subject.addresses.values()

@@ -1,6 +1,6 @@
 """Finds the people and addresses that a privacy request is about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from nhip.access import staff
 from nhip.base import addresses
@@ -22,6 +22,8 @@ class Subject:
     """The ids of people who once had the address that was asked about. The request is not about them."""
     with_role: tuple[str, ...] = ()
     """Those of the shared addresses that are shared only with a role in the console."""
+    guests: dict[int, str] = field(default_factory=dict)
+    """The titles of their events, by the id of a booking that has only a name."""
 
 
 async def by_address(conn: Connection, text: str) -> Subject:
@@ -46,6 +48,18 @@ async def by_person(conn: Connection, person_id: str) -> Subject:
     if person is None:
         raise NotFoundError(N_('Nobody has the id "%(id)s".'), id=person_id)
     return await _with_addresses(conn, {person_id: person["name"]}, person["address_id"])
+
+
+async def by_guest(conn: Connection, name: str) -> Subject:
+    """The bookings that the office made under this name and no address."""
+    rows = await conn.fetch(
+        """SELECT g.id, e.title FROM event_guests g JOIN events e ON e.id = g.event_id
+           WHERE g.address_id IS NULL AND caseless(g.name) = caseless($1) ORDER BY g.id""",
+        name.strip(),
+    )
+    if not rows:
+        raise NotFoundError(N_('No guest without an address is called "%(name)s".'), name=name)
+    return Subject({}, {}, {}, guests={row["id"]: row["title"] for row in rows})
 
 
 async def sparing_staff(conn: Connection, config: Config, subject: Subject) -> Subject:

@@ -20,6 +20,13 @@ class PersonalColumn:
         return list(subject.people) if self.to_people else list(subject.addresses)
 
 
+class GuestColumn(PersonalColumn):
+    """The id of a booking, which is all that is held of a guest without an address."""
+
+    def ids(self, subject: Subject) -> list[int]:
+        return list(subject.guests)
+
+
 async def links(conn: Connection) -> list[PersonalColumn]:
     """By foreign key, or by name for the tables that do without one."""
     rows = await conn.fetch(
@@ -36,6 +43,7 @@ async def links(conn: Connection) -> list[PersonalColumn]:
            ORDER BY t.relname, c.attnum"""
     )
     return [PersonalColumn(*row) for row in rows] + [
+        GuestColumn("event_guests", "id", False, True),
         PersonalColumn("people", "id", True, True),
         PersonalColumn("addresses", "id", False, True),
     ]

@@ -2,10 +2,11 @@
 
 import pytest
 
-from nhip.base.permissions import Scope
+from nhip.base.errors import NotFoundError
+from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.calendar import receipts
 from nhip.importing import undo
-from nhip.privacy import erasure, subjects
+from nhip.privacy import disclosure, erasure, subjects
 from tests.support.forms import submit
 
 EVENT, DOOR, PAGE = "/api/admin/events/talk", "/api/admin/door-lists/talk", "/admin/door-lists/talk"
@@ -64,6 +65,20 @@ async def test_the_office_adds_changes_and_releases_and_the_waiting_list_moves_o
     assert "Ông Sáu" in (await admin.get(f"/admin/notices/{sent['id']}")).text
 
 
+async def test_a_privacy_request_finds_a_guest_who_has_no_address(timetable, admin, runtime, db):
+    await admin.patch(EVENT, json={"capacity": 1})
+    for name in ("Bà Tư", "Ông Năm"):
+        await admin.post(DOOR, json={"name": name, "wait": True})
+    subject = await subjects.by_guest(db, "bà tư")
+    held = await disclosure.disclose(db, COMMAND_LINE, subject)
+    assert [row["name"] for row in held["event_guests"]] == ["Bà Tư"]
+    assert await erasure.erase(runtime, COMMAND_LINE, db, subject) == {"event_guests": 1}
+    await timetable.wait()
+    assert await bookings(admin) == [("Ông Năm", 1, "registered")]
+    with pytest.raises(NotFoundError):
+        await subjects.by_guest(db, "Bà Tư")
+
+
 async def test_the_console_says_why_there_is_no_room_and_can_go_over_it(timetable, admin):
     await admin.patch(EVENT, json={"capacity": 1})
     page = await submit(admin, await admin.get(f"{PAGE}?q=thi+mai"), "booking", seats="2")
@@ -89,7 +104,9 @@ async def test_a_receipt_has_the_last_count_and_a_link_that_changes_it(
     await admin.delete(f"{DOOR}/bookings/person:dung")
     await timetable.wait()
     (hers,), (theirs,) = smtp.to("mai@example.com"), smtp.to(GUEST)
-    assert (len(smtp.mails), "Số chỗ: 4" in hers.text) == (2, True)
+    assert (len(smtp.mails), "Số chỗ: 4" in hers.text) == (3, True)
+    (released,) = smtp.to("dung@example.com")
+    assert (released.subject.partition(":")[0], "trả chỗ" in released.text) == ("Đã huỷ giữ chỗ", False)
     assert "talk-room" not in hers.text + hers.html
 
     await set_clock("2026-03-06T19:00")
