@@ -5,8 +5,9 @@ from uuid import uuid4
 import asyncpg
 import pytest
 
-from nhip.base.permissions import COMMAND_LINE
+from nhip.base.permissions import COMMAND_LINE, Scope
 from nhip.calendar import class_reminders
+from nhip.calendar.grid import rows
 from nhip.members import settings
 from nhip.privacy import erasure, subjects
 from nhip.school.report import RefusedError
@@ -247,3 +248,10 @@ async def test_a_lesson_follows_a_merge_and_goes_with_an_erasure(
     await timetable.wait()
     assert not await sessions_of(db, course_id)
     assert smtp.mails and not any("Chi" in mail.text for mail in smtp.mails)
+
+
+async def test_a_lessons_own_row_in_the_grid_says_whose_it_is(timetable, db):
+    await timetable.add("courses", id="own", title="Organ", mentor_id="hung", private_learner_id="an")
+    row = await rows.find(db, Scope.unlimited("office"), [], rows.By.COURSE, "own")
+    learner = await db.fetchval("SELECT name FROM people WHERE id = 'an'")
+    assert row.name == f"Organ: {learner} (Phạm Hùng)"

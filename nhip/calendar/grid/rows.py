@@ -58,7 +58,11 @@ async def find(conn: Connection, scope: Scope, rows: Iterable[Row], by: By, key:
         return row
     name = _special_name(key, by) or (key if by is By.ROOM else None)
     if not name and by is By.COURSE and scope.covers(key):
-        name = await conn.fetchval("SELECT mailed_title(title) FROM courses WHERE id = $1", key)
+        name = await conn.fetchval(
+            """SELECT CASE WHEN private_learner_id IS NULL THEN mailed_title(title) ELSE office_title(c) END
+               FROM courses c WHERE id = $1""",
+            key,
+        )
     elif not name and by is By.MENTOR:
         name = await conn.fetchval(
             """SELECT coalesce(name, id) FROM people WHERE id = $1 AND EXISTS (
