@@ -211,6 +211,25 @@ async def test_no_file_undoes_a_closure_or_a_substitute(close, reverse, load, db
     assert await ielts(db) == AS_PLANNED | {"new": "hung"}
 
 
+async def test_what_a_file_adds_to_an_absence_is_cancelled_until_she_is_back(close, reverse, load, db):
+    away = await close(AWAY, session_ids=["s1", "s2"])
+    await load("sessions", "id,course_id,date\nwed,ielts,2026-03-04\nthu,ielts,2026-03-05\n")
+    learner = await db.fetchval("SELECT name FROM people WHERE id = 'an'")
+    sheet = "Student,Instrument,Teacher,Day,Time,Minutes,First lesson,Last lesson\n"
+    await load("timetable", sheet + f"{learner},Piano,Phạm Hùng,Wednesday,15:00,30,2026-03-04,2026-03-11\n")
+    query = "SELECT ARRAY(SELECT to_char(date, 'DD') FROM sessions WHERE status = 'cancelled' ORDER BY date)"
+    assert await db.fetchval(query) == ["03", "04", "04", "04"]
+    await reverse(away)
+    assert await db.fetchval(query) == []
+
+
+async def test_a_mentor_who_is_back_is_not_called_her_substitutes_substitute(close, reverse, editor):
+    first = await close(AWAY, substitute_id="dung")
+    second = await close(AWAY, mentor_id="dung")
+    await reverse(first)
+    assert "Substitute:" not in (await editor.get(f"/admin/closures/{second['id']}?lang=en")).text
+
+
 async def test_bad_input_changes_nothing(admin, db):
     for change, status in (
         ({"mentor_id": "nobody"}, 400),
@@ -262,6 +281,30 @@ async def test_a_reversal_gives_weekly_runs_their_days_and_leaves_a_holiday_free
         "24 10",
         "24 15",
     ]
+
+
+@pytest.mark.parametrize("closure", [SNOW, AWAY], ids=["closure", "absence"])
+@pytest.mark.parametrize(
+    "steps", ["close add reverse remove", "close add remove reverse", "add close remove reverse"]
+)
+async def test_a_session_is_on_again_once_neither_a_holiday_nor_a_closure_is_left(
+    close, reverse, admin, db, closure, steps
+):
+    run = {"course_id": "ielts", "first_date": "2026-03-10", "weeks": 3, "start_time": "10:00"}
+    await admin.post("/api/admin/sessions", json=run)
+    for step in steps.split():
+        if step == "close":
+            made = await close(closure, date="2026-03-10", last_date="2026-03-17")
+        elif step == "reverse":
+            await reverse(made)
+        elif step == "add":
+            holiday = {"name": "Fair", "first_day": "2026-03-17"}
+            await admin.post("/api/admin/holidays?update_runs=true", json=holiday)
+        else:
+            holiday_id = await db.fetchval("SELECT id FROM holidays")
+            await admin.delete(f"/api/admin/holidays/{holiday_id}?update_runs=true")
+        status = await db.fetchval("SELECT status FROM sessions WHERE date = '2026-03-17'")
+        assert status == ("scheduled" if steps.endswith(step) else "cancelled"), step
 
 
 async def test_the_console_asks_before_a_session_is_moved_to_when_its_mentor_is_away(close, editor):

@@ -250,6 +250,7 @@ async def _undo(editor: Editor, closure: StoredClosure) -> tuple[Changes, set[st
     changes: Changes = defaultdict(dict)
     still_closed: set[str] = set()
     left_to: dict[int, list[str]] = defaultdict(list)
+    dropped: list[str] = []
     for row in to_come:
         session_id, mentor_id = row["id"], row["mentor_id"]
         if session_id in substituted:
@@ -257,6 +258,7 @@ async def _undo(editor: Editor, closure: StoredClosure) -> tuple[Changes, set[st
             changes[session_id]["mentor_id"] = own
             mentor_id = own or row["course_mentor_id"]
         if row["is_dropped"] and row["status"] == "cancelled":
+            dropped += [session_id] if session_id in called_off else []
             continue
         if keepers := _keepers(others, row, mentor_id):
             still_closed.add(session_id)
@@ -265,6 +267,7 @@ async def _undo(editor: Editor, closure: StoredClosure) -> tuple[Changes, set[st
                 changes[session_id]["status"] = "cancelled"
         elif session_id in called_off or any(session_id in each.session_ids for each in others):
             changes[session_id]["status"] = "scheduled"
+    await run_sessions.take_over(conn, dropped)
     for each in others:
         await closures.hold(conn, each, left_to[each.id])
     return dict(changes), still_closed

@@ -13,7 +13,7 @@ from asyncpg import Record
 
 from nhip.base.db import Connection
 from nhip.school.batch import Batch
-from nhip.school.timetable import enrolments, holidays
+from nhip.school.timetable import closure_guard, enrolments, holidays
 from nhip.school.timetable.run_plan import ASPECTS, PLANNED, Calendar, Plan, Reach, Slot, State, Values
 
 _ACTUAL = (*PLANNED, "status")
@@ -61,6 +61,10 @@ async def sync(
                 missing.append((run, session))
     await _change(conn, changes, synced)
     await _add(batch, missing, synced)
+    # Whoever edits a run is asked about an absence. A file, or a day that is open again, asks nobody.
+    if reopened or not batch.is_edit:
+        arrived = [new.session_id for old, new in changes if _arrives(old.actual, new.actual)]
+        await closure_guard.cancel_arrivals(batch, [*synced.added, *arrived])
     await enrolments.keep_on(batch, [run["id"] for run in runs if not slots[run["id"]]])
     return synced
 
@@ -91,6 +95,13 @@ async def skip(batch: Batch, days: Collection[date]) -> list[str]:
                 changes.append((slot, slot.off(cancel=not slot.has_own(["date"]))))
     await _change(batch.conn, changes, synced := Synced())
     return synced.cancelled
+
+
+async def take_over(conn: Connection, session_ids: Collection[str]) -> None:
+    """Has their runs put these cancelled sessions back on, should they become due again."""
+    await conn.execute(
+        "UPDATE weekly_run_sessions SET state = $2 WHERE session_id = ANY ($1)", session_ids, State.CANCELLED
+    )
 
 
 async def keep_past_mentors(batch: Batch, former: str) -> None:
@@ -137,6 +148,11 @@ async def _calendar(batch: Batch, runs: Sequence[Record], reopened: Collection[d
     days = [first + timedelta(days=n) for n in range((last - first).days + 1)]
     now = batch.now.astimezone(batch.config.school.zone).replace(tzinfo=None)
     return Calendar(now, await holidays.among(batch.conn, days), reopened)
+
+
+def _arrives(old: Values, new: Values) -> bool:
+    """Whether the session is newly on, on its day or with its mentor."""
+    return any(old[name] != new[name] for name in ("date", "mentor_id", "status"))
 
 
 async def _change(conn: Connection, changes: Sequence[tuple[Slot, Slot]], synced: Synced) -> None:
