@@ -140,8 +140,24 @@ class AndroidGateway(StandIn):
     name = "android_gateway"
     DEVICE = "the-schools-old-phone"
 
+    def __init__(self, url: str, public_url: str) -> None:
+        super().__init__(url, public_url)
+        self.webhooks: dict[str, str] = {}
+        """The URLs that were registered, by event."""
+        self.takes_webhooks = True
+
     def routes(self) -> list[Route]:
-        return [Route("/messages", self._take, methods=["POST"])]
+        return [
+            Route("/messages", self._take, methods=["POST"]),
+            Route("/webhooks", self._register, methods=["POST"]),
+        ]
+
+    async def _register(self, request: Request) -> Response:
+        if not self.takes_webhooks:
+            return self._error(400, 0)
+        hook = await request.json()
+        self.webhooks[hook["event"]] = hook["url"]
+        return JSONResponse(hook, 201)
 
     async def _read(self, request: Request) -> tuple[TakenText, Response]:
         message = await request.json()
@@ -160,8 +176,7 @@ class AndroidGateway(StandIn):
 
     def report(self, text: TakenText, status: str, error: int | str = "") -> dict[str, Any]:
         payload = {"messageId": text.id, "sender": SENDER, "recipient": text.to, "phoneNumber": text.to}
-        details: dict[str, dict[str, Any]] = {"failed": {"reason": str(error)}, "sent": {"partsCount": 1}}
-        return self._signed(status, payload | details.get(status, {}))
+        return self._signed(status, payload | ({"reason": str(error)} if status == "failed" else {}))
 
     def _signed(self, event: str, payload: dict[str, Any], at: datetime | None = None) -> dict[str, Any]:
         payload = payload | {f"{event}At": (at or datetime.now(UTC)).isoformat()}

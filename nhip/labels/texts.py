@@ -56,6 +56,11 @@ TEXT_FAILURE = {
     "daily_limit": Label(
         N_("Today's limit of texts is reached"), "warn", N_("Raise sms.daily_limit in nhip.toml.")
     ),
+    "no_webhook": Label(
+        N_("The gateway cannot pass on a STOP"),
+        "bad",
+        N_("Check that school.public_url starts with https://. Then send a test text."),
+    ),
     "phone": Label(
         N_("The gateway's phone cannot send"),
         "bad",

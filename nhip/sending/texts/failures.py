@@ -23,6 +23,8 @@ class Failure(StrEnum):
     DAILY_LIMIT = "daily_limit"
     PHONE = "phone"
     """The gateway's phone could not send. Part of a long text may have gone."""
+    NO_WEBHOOK = "no_webhook"
+    """The provider would not register our webhook, so no STOP can reach us."""
 
 
 FINAL = frozenset({Failure.STOPPED, Failure.BAD_NUMBER, Failure.UNDELIVERED})

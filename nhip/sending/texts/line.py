@@ -56,6 +56,16 @@ class Line:
             return TextRefused(Failure.TOO_FAST)
         return self._provider.read_answer(response, text)
 
+    async def register_webhook(self) -> bool:
+        """Returns False if the provider needs it and did not take it."""
+        try:
+            if self._provider.register:
+                async with asyncio.timeout(self._account.timeout):
+                    await self._provider.register(self._client, self._webhook_url)
+        except (httpx2.HTTPError, TimeoutError):
+            return False
+        return True
+
     async def dated(self, reply: Reply) -> Reply:
         """Asks the provider when a reply was sent. It stays undated if there is no answer."""
         if self._provider.look_up_time:

@@ -1,4 +1,4 @@
-"""Sends an admin's test text at once, past all that waits, and says what came of it."""
+"""Sends an admin's test text at once, past all that waits, and registers the webhook."""
 
 from datetime import timedelta
 from uuid import uuid4
@@ -9,7 +9,7 @@ from nhip.sending import pace
 from nhip.sending.context import SendingContext
 from nhip.sending.outbox import MailStatus, texts
 from nhip.sending.texts import account, attempts, consent, faults, jobs
-from nhip.sending.texts.failures import Failure
+from nhip.sending.texts.failures import Failure, TextRefused
 from nhip.sending.texts.jobs import TextRecord
 from nhip.sending.texts.line import Line
 from nhip.sending.texts.sender import TextRun
@@ -42,9 +42,14 @@ async def send(context: SendingContext, scope: Scope, number: str, body: str) ->
     async with Line(config, login) as line:
         for attempt in claimed:
             await TextRun(context, line).send(attempt)
+        is_registered = await line.register_webhook()
     async with context.pool.acquire() as conn:
         now = await context.clock.now(conn)
         (record,) = await jobs.read(conn, job, now)
         if record.is_told:
             await pace.wait_until(conn, faults.WAIT, now)
+        if is_registered:
+            await faults.end(conn, now, Failure.NO_WEBHOOK, late=True)
+        elif record.is_told:
+            await faults.record(conn, TextRefused(Failure.NO_WEBHOOK), now, is_late=True)
     return record

@@ -113,6 +113,17 @@ async def test_the_gateways_phone_reports_its_own_fault_and_national_numbers(tex
     assert await texting.obstacle(BINH) == "stopped"
 
 
+@pytest.mark.parametrize("text_provider", ["android_gateway"])
+async def test_a_test_text_registers_the_gateways_webhook_or_says_that_it_could_not(carrier, runtime, db):
+    carrier.takes_webhooks = False
+    assert (await trial.send(runtime, COMMAND_LINE, AN, "Test")).is_told
+    assert (await faults.current(db)).failure == "no_webhook"
+    carrier.takes_webhooks = True
+    await trial.send(runtime, COMMAND_LINE, AN, "Test")
+    assert await faults.current(db) is None
+    assert carrier.webhooks["sms:received"] == "https://mail.example.org/v1/feedback/sms/android_gateway"
+
+
 async def test_her_page_and_her_export_show_her_texts_without_their_links(texting, admin, db):
     await texting.queue(AN, BINH, body="Closed: https://mail.example.org/a/secret")
     await texting.send()

@@ -54,6 +54,13 @@ async def post(client: httpx2.AsyncClient, account: Sms, text: OutgoingText, web
     return await client.post("/messages", json=message)
 
 
+async def register(client: httpx2.AsyncClient, webhook: str) -> None:
+    """A webhook serves one event, and replaces any that has its id."""
+    for event in ("received", "sent", "delivered", "failed"):
+        hook = {"id": f"nhip-{event}", "url": webhook, "event": f"sms:{event}"}
+        (await client.post("/webhooks", json=hook)).raise_for_status()
+
+
 def read_answer(response: httpx2.Response, text: OutgoingText) -> TextOutcome:
     # A 409 says that it has this id already.
     if response.is_success or response.status_code == 409:
@@ -94,4 +101,5 @@ PROVIDER = TextProvider(
     post=post,
     read_answer=read_answer,
     read_webhook=read_webhook,
+    register=register,
 )

@@ -65,6 +65,8 @@ class TextProvider:
     """Raises NotAuthenticError. None is an event that changes nothing."""
     look_up_time: Callable[[httpx2.AsyncClient, Sms, str], Awaitable[datetime]] | None = None
     """For a provider whose webhook does not say when a reply was sent."""
+    register: Callable[[httpx2.AsyncClient, str], Awaitable[None]] | None = None
+    """For a provider that learns of our webhook only through its API."""
     acknowledgement: tuple[str, str] = ("{}", "application/json")
     """The body and the type of the answer that its webhook expects."""
 
