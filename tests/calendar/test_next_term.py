@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 
+from nhip.notices import audience
 from nhip.school.timetable import enrolments
 from nhip.sending import outbox
 from tests.support.forms import form_in, submit
@@ -211,3 +212,41 @@ async def test_a_terms_summary_is_the_same_long_after(school, admin, signed_in, 
     assert (summary["classes"]["held"], summary["mail"]["calendar"]["sent"]) == (7, sent)
     assert sent
     assert (await admin.get(f"{API}/terms/2/summary")).json()["pupils"] == 3
+
+
+@pytest.mark.parametrize(("last", "why"), [("2026-03-11", "ended_early"), ("2026-03-25", "no_pupils")])
+async def test_a_lesson_that_was_ended_is_not_copied_even_if_it_ends_with_the_term(school, last, why):
+    await school.post("private-lessons/piano/end", last_date=last)
+    done = await school.roll()
+    assert [run["course_id"] for run in done["not_copied"][why]] == ["piano"]
+    assert not any("piano" in each for each in await school.summer())
+
+
+async def test_a_lesson_that_is_ended_and_started_again_gets_its_own_sessions_back(
+    school, timetable, db, smtp
+):
+    await school.roll()
+    await school.post("private-lessons/piano/end", last_date="2026-03-04")
+    await timetable.wait(minutes=6)
+    assert list((await school.roll())["not_copied"]) == ["already_there", "ended_early"]
+    smtp.clear()
+    lesson = {"learner_id": "chi", "subject": "Piano", "mentor_id": "lan", "weekday": 3, "term_id": 1}
+    await school.post("private-lessons", **lesson, start_time="16:00", first_date="2026-03-18")
+    await timetable.wait(minutes=6)
+    assert len(smtp.to("chi@example.com")) == 1
+    assert (await school.roll())["runs"] == 1
+    rows = await db.fetch("SELECT status FROM sessions WHERE course_id = 'piano' ORDER BY date")
+    assert [status for (status,) in rows] == ["scheduled", "cancelled", *["scheduled"] * 6]
+
+
+async def test_a_mentors_families_include_those_who_pass_to_another_next_term(school, admin, timetable):
+    await timetable.change("UPDATE courses SET mentor_id = NULL WHERE id <> 'piano'")
+    await school.add_run("piano", 2, 3, mentor_id="hung")
+
+    async def families():
+        about = await audience.subject(school.db, audience.Audience(mentor_id="lan"))
+        return about.course_ids
+
+    assert await families() == ["piano"]
+    await timetable.wait(days=35)
+    assert await families() == []

@@ -152,10 +152,27 @@ async def end(editor: Editor, course_id: str, ending: LessonEnd) -> int:
     others = await conn.fetch(query, course_id, last)
     await editor.update(SESSIONS, [(session, {"status": "cancelled"}) for session in others])
     await due_work.schedule(conn, TOPIC, course_id, max(school.at(last + DAY), editor.now + STAYS_CANCELLED))
-    if before:
+    is_noted = await _note_last_day(editor, course_id, last)
+    if before or is_noted:
         notify = replace(ending.notify, tell=ending.tell)
         await editor.finish("lesson.ended", course_id, {"sessions": len(before)}, notify)
     return len(before)
+
+
+async def _note_last_day(editor: Editor, course_id: str, last: date) -> bool:
+    """A lesson that ends with its term has nothing to cancel, and would be copied into the next.
+
+    Where there are later sessions, a last day would keep their cancellation from the family.
+    """
+    enrolments = await editor.conn.fetch(
+        """SELECT * FROM enrollments WHERE course_id = $1 AND status IN ('active', 'paused')
+           AND coalesce(first_day <= $2, true) AND coalesce(last_day > $2, true)
+           AND NOT EXISTS (SELECT FROM sessions WHERE course_id = $1 AND date > $2)""",
+        course_id,
+        last,
+    )
+    await editor.update(ENROLLMENTS, [(each, {"last_day": last}) for each in enrolments])
+    return bool(enrolments)
 
 
 def _cut(run: Record, last: date) -> dict[str, date]:

@@ -60,11 +60,11 @@ async def sync(
             else:
                 missing.append((run, session))
     await _change(conn, changes, synced)
-    await _add(batch, missing, synced)
+    revived = await _add(batch, missing, synced)
     # Whoever edits a run is asked about an absence. A file, or a day that is open again, asks nobody.
     if reopened or not batch.is_edit:
         arrived = [new.session_id for old, new in changes if _arrives(old.actual, new.actual)]
-        await closure_guard.cancel_arrivals(batch, [*synced.added, *arrived])
+        await closure_guard.cancel_arrivals(batch, [*synced.added, *revived, *arrived])
     await enrolments.keep_on(batch, [run["id"] for run in runs if not slots[run["id"]]])
     return synced
 
@@ -167,12 +167,19 @@ async def _change(conn: Connection, changes: Sequence[tuple[Slot, Slot]], synced
     await _update(conn, "weekly_run_sessions", "session_id", slots)
 
 
-async def _add(batch: Batch, missing: Sequence[tuple[Record, Values]], synced: Synced) -> None:
-    """No course gets two sessions at one time. One that is there already, and in no run, joins this one."""
-    taken = await _sessions_there(batch, missing)
-    sessions, slots, adopted = [], [], []
+async def _add(batch: Batch, missing: Sequence[tuple[Record, Values]], synced: Synced) -> list[str]:
+    """No course gets two sessions at one time. One that is there already, and in no run, joins this one.
+
+    One that another run cancelled as it ended joins it too, and is back on. Returns the ids of those.
+    """
+    taken, dropped = await _sessions_there(batch, missing), await _dropped_there(batch.conn, missing)
+    sessions, slots, adopted, revived = [], [], [], []
     for run, planned in sorted(missing, key=lambda each: each[1]["date"]):
         key = run["course_id"], planned["date"], planned["start_time"]
+        if key not in taken and key in dropped:
+            taken[key] = None
+            revived.append((dropped[key], run["id"], planned))
+            continue
         if key not in taken:
             session_id = f"{planned['date']:%Y%m%d}-{secrets.token_hex(6)}"
             sessions.append(planned | {"id": session_id, "course_id": run["course_id"]})
@@ -187,6 +194,34 @@ async def _add(batch: Batch, missing: Sequence[tuple[Record, Values]], synced: S
     await _insert(batch, "sessions", sessions)
     await _insert(batch, "weekly_run_sessions", slots)
     await _change(batch.conn, adopted, synced)
+    await _revive(batch.conn, revived, synced)
+    return [id_ for id_, _, _ in revived]
+
+
+async def _dropped_there(
+    conn: Connection, missing: Sequence[tuple[Record, Values]]
+) -> dict[tuple[str, date, time | None], str]:
+    """The ids of the sessions that were cancelled since their run ends before them, or begins after."""
+    rows = await conn.fetch(
+        """SELECT s.* FROM weekly_runs run JOIN weekly_run_sessions link ON link.run_id = run.id
+           JOIN sessions s ON s.id = link.session_id
+           WHERE run.course_id = ANY ($1) AND link.state = 'cancelled' AND s.status = 'cancelled'
+             AND link.date NOT BETWEEN run.first_date AND run.last_date""",
+        {run["course_id"] for run, _ in missing},
+    )
+    return {(row["course_id"], row["date"], row["start_time"]): row["id"] for row in rows}
+
+
+async def _revive(conn: Connection, revived: Sequence[tuple[str, int, Values]], synced: Synced) -> None:
+    """Each is a session's id, its new run's, and what that run gives it."""
+    sessions = [planned | {"id": id_, "status": "scheduled"} for id_, _, planned in revived]
+    slots = [
+        planned | {"session_id": id_, "run_id": run_id, "state": State.DUE}
+        for id_, run_id, planned in revived
+    ]
+    await _update(conn, "sessions", "id", sessions)
+    await _update(conn, "weekly_run_sessions", "session_id", slots)
+    synced.changed += [id_ for id_, _, _ in revived]
 
 
 async def _sessions_there(

@@ -216,8 +216,9 @@ async def create(editor: Editor, course_id: str, run: WeeklyRun) -> tuple[int, l
     )
     slips = questions.about_session_time(None, first, editor.now, editor.zone)
     editor.ask([preview, *slips, *questions.worded(saved.clashes)])
-    await editor.finish("course_session.created", course_id, {"sessions": len(saved.sessions.added)})
-    return ids[0], saved.sessions.added
+    made = [*saved.sessions.added, *saved.sessions.changed]
+    await editor.finish("course_session.created", course_id, {"sessions": len(made)})
+    return ids[0], made
 
 
 async def change(editor: Editor, run_id: int, edit: RunEdit) -> Synced:

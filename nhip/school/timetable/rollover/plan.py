@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from enum import StrEnum
+from operator import itemgetter
 
 from asyncpg import Record
 from pydantic import BaseModel, Field
@@ -28,6 +29,7 @@ SELECT run.*, office_title(c.title, c.private_learner_id, teacher.id) AS title,
              WHERE link.run_id = run.id AND link.state = 'due' AND s.status = 'cancelled'
                AND s.id NOT IN (SELECT unnest(session_ids) FROM closures WHERE reversed_at IS NULL)
        ) AS called_off,
+       EXISTS (SELECT FROM weekly_run_sessions WHERE run_id = run.id AND state = 'due') AS meets,
        (SELECT max(s.date) FROM weekly_run_sessions link JOIN sessions s ON s.id = link.session_id
         WHERE link.run_id = run.id AND s.status = 'scheduled') AS last_session
 FROM weekly_runs run JOIN courses c ON c.id = run.course_id
@@ -74,7 +76,8 @@ async def make(conn: Connection, term: Term, to_term: Term, also: Collection[int
     middle = to_term.first_day + (to_term.last_day - to_term.first_day) / 2
     old = await conn.fetch(_RUNS, term.id, to_term.first_day, None)
     there = await conn.fetch(_RUNS, to_term.id, to_term.first_day, middle)
-    ended = await _ended_early(conn, term, old)
+    called_off, there = [run for run in there if not run["meets"]], [run for run in there if run["meets"]]
+    ended = await _ended_early(conn, term, old) | _ended_since(old, called_off)
     found = _already_there(old, there, ended)
     plan = Plan(without_pupils=[ListedRun(**run) for run in there if run["lacks_pupils"]])
     for run in old:
@@ -109,6 +112,13 @@ async def _ended_early(conn: Connection, term: Term, runs: Sequence[Record]) -> 
         # One missed lesson ends nothing, and neither does a closure.
         or sum(day > (run["last_session"] or date.min) for day in run["called_off"]) > 1
     }
+
+
+def _ended_since(old: Sequence[Record], called_off: Sequence[Record]) -> set[int]:
+    """The runs whose successor was ended before it met. One that was started after that goes on."""
+    slot = itemgetter("lesson", "weekday", "start_time")
+    successors = {slot(run): run["id"] for run in sorted(called_off, key=itemgetter("id"))}
+    return {run["id"] for run in old if run["id"] < successors.get(slot(run), 0)}
 
 
 def _already_there(old: Sequence[Record], there: Sequence[Record], ended: Collection[int]) -> dict[int, Why]:
