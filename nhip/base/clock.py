@@ -10,6 +10,8 @@ from nhip.base.i18n import N_
 
 # The clock runs on after a move, so naming the same time twice is not a step back.
 SAME_MOMENT = timedelta(hours=1)
+SQL_YESTERDAY = "(SELECT (now() + clock_offset)::date - 1 FROM installation)"
+"""For SQL that is given no time. It is not after today in any zone."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ async def addresses(conn: Connection, config: Config, today: date) -> int:
         """WITH classes AS (
                SELECT s.date, s.course_id, coalesce(s.mentor_id, c.mentor_id) AS mentor_id
                FROM sessions s JOIN courses c ON c.id = s.course_id
-               WHERE s.date BETWEEN $1 AND $2 AND s.status = 'scheduled' AND c.status = 'active'
+               WHERE s.date BETWEEN $1 AND $2 AND s.status = 'scheduled'
            ), concerned AS (
                SELECT date, person_id FROM classes JOIN course_followers USING (course_id) WHERE date <@ days
                UNION ALL

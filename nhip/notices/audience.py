@@ -17,7 +17,7 @@ from nhip.calendar.households import Attendee
 from nhip.calendar.viewers import HAS_TEACHING_ROLE, IS_ACTIVE, IS_CHILD, MAY_TEACH
 from nhip.mail.letter import Recipient
 from nhip.members.groups import choices, membership, saved
-from nhip.members.groups.rules import RULE, Part, lessons_in
+from nhip.members.groups.rules import RULE, TEACHING, Part, lessons_in
 
 Key = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -116,8 +116,8 @@ async def subject(conn: Connection, to: Audience) -> Subject:
             UNION ALL SELECT concat(office_title, ', ', date), ARRAY[course_id], ARRAY[mentor_id], date
                       FROM calendar_items WHERE type = 'session' AND id = $2
             UNION ALL SELECT title, '{{}}', '{{}}', NULL FROM events WHERE id = $3
-            UNION ALL SELECT coalesce(name, id), ARRAY(SELECT id FROM courses c WHERE present_mentor(c) = $4),
-                             ARRAY[id], NULL
+            UNION ALL SELECT coalesce(name, id),
+                             ARRAY(SELECT course_id FROM {TEACHING} WHERE mentor_id = $4), ARRAY[id], NULL
                       FROM people p WHERE id = $4 AND {HAS_TEACHING_ROLE}
             UNION ALL SELECT min(title), array_agg(id), array_agg(DISTINCT present_mentor(c)), NULL
                       FROM courses c WHERE id IN ({lessons_in("$5")}) AND {_HAS_LEARNERS}
@@ -204,7 +204,8 @@ async def mentors(conn: Connection, scope: Scope) -> list[Choice]:
     scope.require_whole_school()
     rows = await conn.fetch(
         f"""SELECT id, coalesce(name, id) FROM people p WHERE {HAS_TEACHING_ROLE}
-              AND id IN (SELECT present_mentor(c) FROM courses c WHERE {_HAS_LEARNERS}) ORDER BY 2, 1"""
+              AND id IN (SELECT teaching.mentor_id FROM {TEACHING} JOIN courses c ON c.id = course_id
+                         WHERE {_HAS_LEARNERS}) ORDER BY 2, 1"""
     )
     return [Choice(*row) for row in rows]
 

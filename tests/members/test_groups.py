@@ -64,6 +64,7 @@ async def test_teachers_their_learners_and_languages(school, load, db):
     await load("courses", "id,slug,title,mentor_id\nart,art,Art,head\noboe,oboe,Oboe,")
     await load("sessions", "id,course_id,date,mentor_id\n1,art,2027-03-02,sub\n2,oboe,2027-03-03,sub")
     await load("enrollments", "person_id,course_id\ntam,oboe")
+    await db.execute("UPDATE courses SET status = 'hidden'")
     for rule, expected in [
         ({"guardians_of": {"all": []}}, "ha mai"),
         ({"enrolled": True}, "mai tam"),

@@ -71,7 +71,7 @@ async def count_or_end_missing(batch: Batch, end: bool) -> None:
         f"""CREATE TEMP TABLE missing_runs AS
             SELECT 0 AS line, r.id AS run_id, course_id, weekday, first_date
             FROM weekly_runs r JOIN courses c ON c.id = r.course_id
-            WHERE c.status = 'active' AND NOT EXISTS (SELECT FROM sheet_runs WHERE run_id = r.id)
+            WHERE NOT EXISTS (SELECT FROM sheet_runs WHERE run_id = r.id)
               AND EXISTS (SELECT FROM weekly_run_sessions
                           WHERE run_id = r.id AND state = 'due' AND date >= $1)
               AND EXISTS (SELECT FROM (SELECT DISTINCT first_date, last_date, learner IS NULL AS is_class

@@ -18,8 +18,7 @@ async def last_seen(conn: Connection, config: Config, day: date, selection: Sele
                 SELECT p.address_id, {ordinal("$3::date")} AS seen
                 FROM people p JOIN course_followers f ON f.person_id = p.id
                 WHERE {selection.covers("p.address_id")} AND f.course_id IN (
-                    SELECT s.course_id FROM sessions s JOIN courses c ON c.id = s.course_id
-                    WHERE s.date BETWEEN $4 AND $5 AND s.status = 'scheduled' AND c.status = 'active')
+                    SELECT course_id FROM sessions WHERE date BETWEEN $4 AND $5 AND status = 'scheduled')
                 UNION ALL
                 SELECT p.address_id, {day_number("r.registered_at", "$2")}
                 FROM people p JOIN registrations r ON r.person_id = p.id

@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from nhip.base.clock import SQL_YESTERDAY
 from nhip.base.errors import BadValueError
 from nhip.base.i18n import N_
 from nhip.members import tags
@@ -36,12 +37,19 @@ FieldValue = Annotated[str, Field(min_length=1, max_length=tags.LONGEST_VALUE, c
 Quantity = Annotated[int | float, Field(gt=-(10**15), lt=10**15)]
 FIELD_TESTS = ("is", "contains", "above", "below", "after", "before")
 
-TEACHING = """(SELECT id AS course_id, present_mentor(c) AS mentor_id FROM courses c
-               WHERE status = 'active' AND present_mentor(c) IS NOT NULL
-               UNION SELECT c.id, s.mentor_id FROM courses c JOIN sessions s ON s.course_id = c.id
-               WHERE c.status = 'active' AND present_mentor(c) IS NULL AND s.status = 'scheduled'
-                 AND s.mentor_id IS NOT NULL) AS teaching"""
-"""Who teaches each active course. Sessions count only if it names nobody, so a substitute does not."""
+TEACHING = f"""(
+    SELECT id AS course_id, present_mentor(c) AS mentor_id FROM courses c WHERE present_mentor(c) IS NOT NULL
+    UNION SELECT c.id, coalesce(given.mentor_id, c.mentor_id) FROM weekly_run_sessions given
+    JOIN weekly_runs run ON run.id = given.run_id JOIN courses c ON c.id = run.course_id
+    WHERE given.state = 'due' AND given.date >= {SQL_YESTERDAY}
+      AND coalesce(given.mentor_id, c.mentor_id) IS NOT NULL
+    UNION SELECT c.id, s.mentor_id FROM courses c JOIN sessions s ON s.course_id = c.id
+    WHERE c.mentor_id IS NULL AND c.private_learner_id IS NULL AND s.status = 'scheduled'
+      AND s.mentor_id IS NOT NULL) AS teaching"""
+"""Who teaches each course, or a run of it that is not over. A hidden course is only not advertised.
+
+Single sessions count only if a class names nobody, so a substitute does not.
+"""
 
 
 def lessons_in(subject: str) -> str:
@@ -219,13 +227,12 @@ class InCourse(Part):
 
 
 class Enrolled(Part):
-    """In any active course."""
+    """In any course."""
 
     enrolled: Literal[True]
 
     def sql(self, at: Sql) -> str:
-        return f"""EXISTS (SELECT FROM enrollments WHERE person_id = {at.person}.id AND status = 'active'
-                           AND course_id IN (SELECT id FROM courses WHERE status = 'active'))"""
+        return f"EXISTS (SELECT FROM enrollments WHERE person_id = {at.person}.id AND status = 'active')"
 
 
 class TaughtBy(Part):
@@ -251,7 +258,7 @@ class HasLessons(Part):
 
 
 class IsTeacher(Part):
-    """A mentor, or anyone else who teaches an active course, as a head may."""
+    """A mentor, or anyone else who teaches a course, as a head may."""
 
     teacher: Literal[True]
 

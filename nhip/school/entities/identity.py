@@ -1,5 +1,6 @@
 """Which person or course a row means, for the lists of people and courses and the columns that name one."""
 
+from nhip.base.clock import SQL_YESTERDAY
 from nhip.base.i18n import N_
 from nhip.calendar.viewers import HAS_TEACHING_ROLE
 from nhip.school.batch import Batch
@@ -21,8 +22,13 @@ AT_FORMER_ADDRESS = Tie(
     only_stored=True,
 )
 # Those that a title can mean. A private lesson shares its title with hundreds.
-ACTIVE_COURSES = f"""SELECT id, n.name FROM ({COURSES.names}) n JOIN courses USING (id)
-                     WHERE status = 'active' AND private_learner_id IS NULL"""
+# A hidden course is last year's, unless it has sessions to come: then it is only not advertised.
+ACTIVE_COURSES = f"""
+    SELECT id, n.name FROM ({COURSES.names}) n JOIN courses USING (id)
+    WHERE private_learner_id IS NULL AND (status = 'active' OR id IN (
+        SELECT course_id FROM sessions WHERE status = 'scheduled' AND date >= {SQL_YESTERDAY}
+    ) AND caseless(title) NOT IN (
+        SELECT caseless(title) FROM courses WHERE status = 'active' AND private_learner_id IS NULL))"""
 
 
 async def find_people(batch: Batch) -> None:
