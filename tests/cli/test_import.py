@@ -3,9 +3,11 @@
 import asyncio
 import json
 import shlex
+from datetime import date, time, timedelta
 
 import pytest
 from click.testing import CliRunner
+from openpyxl import Workbook
 
 from cli.main import main
 from tests.support.calendar_files import export
@@ -78,3 +80,20 @@ async def test_a_calendars_questions_name_their_flags(nhip, tmp_path):
     again = json.loads((await nhip("import sessions a.ics --json")).stdout)
     assert (again["added"], again["unchanged"] > 30) == (0, True)
     assert "--yes | --partial" in (await nhip("import calendar b.ics --calendar clubs", 1)).stderr
+
+
+async def test_a_lesson_sheet_goes_in_from_excel_and_comes_out_again(nhip, tmp_path):
+    (tmp_path / "p.csv").write_text(
+        "id,name,email,role\nh,Helen,h@example.com,mentor\nm,Mai,m@example.com,\n"
+    )
+    await nhip("import people p.csv")
+    book, first = Workbook(), date(2099, 1, 13)
+    book.active.append(["Student", "Instrument", "Teacher", "Day", "Time", "Length", "First day", "Last day"])
+    for day, start, length in (("Mon", time(15, 30), 45), ("Tue", "3:30-4:15 PM", time(0, 45))):
+        book.active.append(["Mai", "Piano", "Helen", day, start, length, first, first + timedelta(days=27)])
+    book.save(tmp_path / "lessons.xlsx")
+    await nhip("import timetable lessons.xlsx")
+    exported = (await nhip("export timetable")).stdout
+    assert exported.count("15:30,45,16:15") == 2
+    (tmp_path / "again.csv").write_text(exported)
+    assert json.loads((await nhip("import timetable again.csv --dry-run --json")).stdout)["changes"] == []

@@ -35,6 +35,7 @@ _CLOCK = re.compile(
     # After an offset, Go programs such as listmonk add the zone's name: "+0530 IST", "+0700 +07".
     r" ?(?:(?:utc|gmt)?(?P<sign>[+-])(?P<oh>\d\d?):?(?P<om>\d\d)?(?: [a-z]+| [+-]\d+)?|(?P<utc>z|utc|gmt))?"
 )
+_UNTIL = re.compile(r" ?[-–—] ?| (?:to|a|đến) ")
 _ISO_LIKE = re.compile(r"(?:19|2\d)\d\d(?:-\d\d-\d\d|\d{4})[T ]\d\d:?\d\d")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _MONTH = re.compile(r"(?P<y>\d{4})[-/.](?P<m>\d\d?)|(?P<m2>\d\d?)[-/.](?P<y2>\d{4})")
@@ -74,6 +75,25 @@ def iso_month(text: str, how: Conventions) -> str:
 
 def iso_time(text: str, how: Conventions) -> str:
     return str(_clock(_plain(text)))
+
+
+def iso_time_span(text: str, how: Conventions) -> str:
+    """Reads "3:30-4:00 PM", or a time alone. One end's PM holds for the other, unless noon is between."""
+    parts = _UNTIL.split(_plain(text), maxsplit=1)
+    if len(parts) == 1:
+        return iso_time(text, how)
+    has_half = [bool((found := _CLOCK.fullmatch(part)) and (found["am"] or found["pm"])) for part in parts]
+    start, end = (_clock(f"{part}:00" if part.isdigit() else part) for part in parts)
+    if not (start.tzinfo or end.tzinfo):
+        if has_half == [False, True] and _in_the_afternoon(start) < end:
+            start = _in_the_afternoon(start)
+        elif not has_half[1] and end < start < _in_the_afternoon(end):
+            end = _in_the_afternoon(end)
+    return f"{start}/{end}"
+
+
+def _in_the_afternoon(clock: time) -> time:
+    return clock.replace(hour=clock.hour % 12 + 12)
 
 
 def lacks_time(text: str, how: Conventions) -> str | None:

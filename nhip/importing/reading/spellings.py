@@ -116,6 +116,7 @@ _RESPELL: dict[Type, Callable[[str, Conventions], str]] = {
     values.BIRTHDAY: dates.iso_birthday,
     values.MONTH: dates.iso_month,
     values.TIME: dates.iso_time,
+    values.TIME_SPAN: dates.iso_time_span,
     OPT_OUT: lambda text, how: _OPT_OUT_ANSWERS.get(fold(text), text),
     LANGUAGE: _language,
 }

@@ -11,7 +11,7 @@ from nhip.base.i18n import N_
 from nhip.base.text import fold
 from nhip.school.entities.base import Column
 from nhip.school.entities.context import Context
-from nhip.school.entities.values import DAY, LINE, TIME, URL, WEEKDAYS, Type
+from nhip.school.entities.values import DAY, LINE, TIME, TIME_SPAN, URL, WEEKDAYS, Type
 
 SHORTEST_MINUTES, LONGEST_MINUTES = 5, 12 * 60
 
@@ -111,7 +111,7 @@ COLUMNS = (
     ),
     Column(
         "start_time",
-        TIME,
+        TIME_SPAN,
         required=True,
         aliases=_headings(
             "time, start, starts, lesson time",

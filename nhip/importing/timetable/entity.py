@@ -43,8 +43,9 @@ class Timetable(Entity):
             WITH person AS (SELECT id, CASE WHEN count(*) OVER (PARTITION BY name_key(name)) = 1
                                             THEN coalesce(name, id) ELSE id END AS name FROM people),
                  class AS (SELECT id, CASE WHEN count(*) OVER (PARTITION BY name_key(title)) = 1
+                                            AND id IN (SELECT id FROM ({ACTIVE_COURSES}) AS known)
                                            THEN title ELSE id END AS name
-                           FROM courses WHERE status = 'active' AND private_learner_id IS NULL)
+                           FROM courses WHERE private_learner_id IS NULL)
             SELECT learner.name AS learner, class.name AS course,
                    CASE WHEN class.id IS NULL THEN c.title END AS title, mentor.name AS mentor,
                    initcap((ARRAY{list(WEEKDAYS)})[r.weekday]) AS weekday, r.start_time,
@@ -56,7 +57,7 @@ class Timetable(Entity):
             LEFT JOIN person learner ON learner.id = c.private_learner_id
             LEFT JOIN person mentor ON mentor.id = coalesce(r.mentor_id, c.mentor_id)
             LEFT JOIN terms ON terms.id = r.term_id
-            WHERE c.status = 'active' AND r.start_time IS NOT NULL
+            WHERE r.start_time IS NOT NULL
               AND EXISTS (SELECT FROM weekly_run_sessions WHERE run_id = r.id AND state = 'due')
             ORDER BY terms.first_day, r.weekday, r.start_time, mentor.name, r.id"""
 
@@ -86,6 +87,16 @@ async def _sort_rows(batch: Batch) -> None:
 
 
 async def _fill_times(batch: Batch) -> None:
+    """Leaves one time in `start_time`, whose cell may have held the end too."""
+    await batch.reject(
+        "end_time",
+        N_("the start's cell gives another end; correct one, or leave it out"),
+        f"SELECT line FROM {batch.table} WHERE end_time <> start_time[2]",
+    )
+    await batch.conn.execute(
+        f"""ALTER TABLE {batch.table} ALTER end_time TYPE time USING coalesce(end_time, start_time[2]),
+                                      ALTER start_time TYPE time USING start_time[1]"""
+    )
     ends = "start_time + make_interval(mins => minutes)"
     await batch.reject(
         "end_time",

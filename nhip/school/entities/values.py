@@ -137,3 +137,5 @@ DAY = Type("date", dates.day)
 BIRTHDAY = Type("date", dates.birthday)
 MONTH = Type("date", dates.month)
 TIME = Type("time", dates.wall_time)
+TIME_SPAN = Type("time[]", lambda text, context: [dates.wall_time(each, context) for each in text.split("/")])
+"""A start, and perhaps an end."""
