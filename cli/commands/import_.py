@@ -77,6 +77,7 @@ KB = 1024
 @click.option(
     "--agreed", type=bool, metavar="yes|no", help="Whether these people had agreed to get your mail."
 )
+@click.option("--texts-agreed", is_flag=True, help="Everyone with a phone in the list has agreed to texts.")
 @click.option("--forget", is_flag=True, help="Ignore earlier answers about headings and who is who.")
 @click.option(
     "--yes", is_flag=True, help="Go ahead even if the file looks cut short, and ends or cancels many rows."

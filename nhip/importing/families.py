@@ -14,10 +14,10 @@ from nhip.school.batch import Batch
 from nhip.school.entities.base import Column, Entity
 from nhip.school.entities.courses import COURSES, ENROLLMENTS, GUARDIANS
 from nhip.school.entities.people import PEOPLE, PHONE_WORDS
-from nhip.school.entities.values import EMAIL, LINE, PHONE
+from nhip.school.entities.values import BOOLEAN, EMAIL, LINE, PHONE
 
 _LEARNER = ("name", "given_name", "email", "birth_date", "birth_year", "locale", "tags", "fields")
-_GUARDIAN = {"name": LINE, "given_name": LINE, "email": EMAIL, "phone": PHONE}
+_GUARDIAN = {"name": LINE, "given_name": LINE, "email": EMAIL, "phone": PHONE, "sms_consent": BOOLEAN}
 _NAME = """CASE WHEN NOT EXISTS (
     SELECT FROM people p WHERE p.id = s.id AND p.name <> s.name AND search_key(p.name) = lower(s.name)
                            AND lower(p.name) <> lower(s.name)) THEN s.name END"""
@@ -42,15 +42,17 @@ class Families(Entity):
 
     async def resolve(self, batch: Batch) -> None:
         await _place_phones(batch)
+        first, second = (_answer(whose) for whose in ("guardian", "guardian2"))
         await batch.conn.execute(
             f"""CREATE TEMP TABLE family_guardians AS
                     SELECT line * 2 + n AS place, line, g.name, g.given_name, g.email, g.phone,
-                           name_key(g.name), NULL::text AS id
+                           g.sms_consent, g.is_asked, name_key(g.name), NULL::text AS id
                     FROM {batch.table} s,
-                    LATERAL (VALUES (0, guardian_name, guardian_given_name, guardian_email, guardian_phone),
+                    LATERAL (VALUES (0, guardian_name, guardian_given_name, guardian_email, guardian_phone,
+                                     {first}),
                                     (1, guardian2_name, guardian2_given_name, guardian2_email,
-                                     guardian2_phone))
-                        AS g (n, name, given_name, email, phone)
+                                     guardian2_phone, {second}))
+                        AS g (n, name, given_name, email, phone, sms_consent, is_asked)
                     WHERE coalesce(g.name, g.email, g.phone) IS NOT NULL;
                 CREATE TEMP TABLE family_classes AS
                     SELECT row_number() OVER (ORDER BY line) AS place, line, trim(title) AS title,
@@ -66,6 +68,7 @@ class Families(Entity):
         await _refuse_others_ids(batch)
         await family_matching.find_all(batch)
         await family_matching.join_rows(batch, (*_LEARNER, "learner_phone"))
+        await _join_answers(batch)
         await _stop_mail(batch, _ADDRESSES_ON_RECORD.format(staged=batch.table))
 
     async def write(self, batch: Batch) -> None:
@@ -80,7 +83,7 @@ class Families(Entity):
         parts = (
             (
                 PEOPLE,
-                {"id": "s.id", "phone": "s.learner_phone"}
+                {"id": "s.id", "phone": "s.learner_phone", "sms_consent": "s.sms_consent"}
                 | {name: f"s.{name}" for name in _LEARNER}
                 | {"name": _NAME},
                 f"{batch.table} s",
@@ -88,6 +91,7 @@ class Families(Entity):
             (
                 PEOPLE,
                 {"id": "s.id", "email": "s.email", "phone": "s.phone", "segment": "'account'"}
+                | {"sms_consent": "s.sms_consent"}
                 | {"name": _GUARDIANS_NAME, "given_name": _if_blank("name", "s.given_name")}
                 # A child's mail goes to the guardians, so that is where a family's language counts.
                 | {"locale": _if_blank("locale", f"{batch.table}.locale")},
@@ -109,8 +113,15 @@ class Families(Entity):
                 f"family_guardians s {rows}",
             ),
         )
+        # The office's yes for the whole list fills no blank cell, and is not for a child's own phone.
+        blanks = {
+            "learners": {"sms_consent": f"{self.given('sms_consent')} OR {_has_guardian(batch)}"},
+            "parents": {"sms_consent": "s.is_asked"},
+        }
         for sort, (entity, values, source) in zip(_SORTS, parts, strict=True):
-            batch.report.add_part(sort, await staging.derive(batch, entity, values, source))
+            batch.report.add_part(
+                sort, await staging.derive(batch, entity, values, source, blanks.get(sort, {}))
+            )
         await batch.conn.execute("DROP TABLE family_guardians, family_classes")
 
 
@@ -128,6 +139,31 @@ async def _place_phones(batch: Batch) -> None:
                 learner_phone = coalesce(learner_phone, CASE WHEN NOT ({theirs}) THEN phone END)
             WHERE phone IS NOT NULL"""
     )
+
+
+def _answer(whose: str) -> str:
+    """SQL for a guardian's answer about texts, or else the row's, and for whether either is given."""
+    own = f"{whose}_sms_consent"
+    return f"coalesce({own}, s.sms_consent), {FAMILIES.given(own)} OR {FAMILIES.given('sms_consent')}"
+
+
+def _has_guardian(batch: Batch) -> str:
+    """SQL: whether any row of the learner `s` names one."""
+    return f"s.id IN (SELECT r.id FROM {batch.table} r JOIN family_guardians USING (line))"
+
+
+async def _join_answers(batch: Batch) -> None:
+    """A row's answer is the learner's only if they have no guardian. Of several rows, a no counts."""
+    await batch.execute(
+        f"""UPDATE {batch.table} s SET sms_consent = NULL
+            WHERE sms_consent IS NOT NULL AND {_has_guardian(batch)}"""
+    )
+    for table in (batch.table, "family_guardians"):
+        await batch.execute(
+            f"""UPDATE {table} s SET sms_consent = joined.answer
+                FROM (SELECT id, bool_and(sms_consent) AS answer FROM {table} GROUP BY id) AS joined
+                WHERE joined.id = s.id AND joined.answer IS DISTINCT FROM s.sms_consent"""
+        )
 
 
 async def _stop_mail(batch: Batch, addresses: str) -> None:
@@ -198,7 +234,8 @@ FAMILIES = Families(
         PEOPLE.column("opt_out"),
         PEOPLE.column("phone"),
         Column("learner_phone", PHONE, aliases=_LEARNERS_PHONE),
+        PEOPLE.column("sms_consent"),
     ),
-    opt_out_columns=("opt_out",),
+    opt_out_columns=("opt_out", "sms_consent", "guardian_sms_consent", "guardian2_sms_consent"),
     in_calendar=True,
 )

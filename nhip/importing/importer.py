@@ -188,6 +188,7 @@ async def _import(
         raise UnansweredError(source.name, pressing)
     batch.stranded = sheet.validator.stranded
     batch.agreed, batch.overwrite, batch.choices = options.agreed, options.overwrite, options.choices
+    batch.texts_agreed = options.texts_agreed
     batch.questions.answers, batch.questions.recall = options.matches, options.recall_matches
     batch.only_new = sheet.header.tool is not None
     try:

@@ -65,6 +65,8 @@ class Matching:
     has_dates: bool
     """Whether the order of day and month matters."""
     asks_agreement: bool
+    asks_texts: bool
+    """It has phone numbers, and no column that answers for them all."""
     asks_term: bool
 
 
@@ -172,6 +174,8 @@ async def _read(pool: Pool, source: Source, options: Options, how: Conventions) 
         asks_agreement=source.entity.name == "people"
         and not header.having("segment")
         and meanings.SAYS_NO not in header.constants,
+        asks_texts=bool(header.having("phone", "learner_phone", "guardian_phone", "guardian2_phone"))
+        and not header.having("sms_consent", "guardian_sms_consent"),
         asks_term=any(_TERM in need and not header.having(*need) for need in source.entity.needs),
     )
 

@@ -31,7 +31,7 @@ _OUTCOME = f"""CASE WHEN table_name = 'addresses' THEN
 _FOLLOW_RUNS = ("sessions", "enrollments")
 """Beside weekly runs, these are only counted: each run has many, and says it all."""
 _ORDER = ["addresses", "terms", "weekly_runs", *dict.fromkeys(entity.table for entity in ENTITIES.values())]
-_UNSEEN = {"file_values", "changed_at", "weight", "engaged_at"}.union(
+_UNSEEN = {"file_values", "changed_at", "weight", "engaged_at", "actor"}.union(
     column.name for entity in ENTITIES.values() for column in entity.columns if column.secret
 )
 

@@ -47,6 +47,7 @@ _ONLY_IF = {
     "addresses": f"""{_NOT_SPOKEN_SINCE} AND NOT (coalesce(c.before ? 'email_hash', false)
                                                   AND EXISTS (SELECT FROM people WHERE address_id = t.id))""",
     "consents": _NOT_SPOKEN_SINCE,
+    "text_consents": "NOT coalesce(0 = ANY(c.seconded_by), false)",
     "weekly_run_sessions": """(c.before IS NOT NULL
         OR t.session_id NOT IN (SELECT id FROM expected WHERE name = 'sessions'))""",
     "enrollments": """(c.before IS NOT NULL

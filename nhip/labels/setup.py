@@ -16,6 +16,7 @@ SETUP_STEP = {
     "volume": Label(
         N_("Daily volume"), hint=N_("A domain that suddenly sends a lot is taken for a spammer.")
     ),
+    "texts": Label(N_("Text messages"), hint=N_("So that a closure reaches those who read no mail in time.")),
     "alarms": Label(N_("Alarms"), hint=N_("Who is told when something needs a hand.")),
     "backups": Label(N_("Backups"), hint=N_("So that the school's records outlive this server.")),
     "live": Label(N_("Going live"), hint=N_("From then on, members get the mail that has been reviewed.")),

@@ -37,7 +37,7 @@ async def _recognise_erased(batch: Batch, unknown: str) -> None:
     await batch.conn.execute(f"DECLARE unknown NO SCROLL CURSOR FOR {unknown}")
     while rows := await batch.conn.fetch(f"FETCH {HASHED_AT_ONCE} FROM unknown"):
         emails = [row["email"] for row in rows]
-        recognised += await addresses.restore_erased(batch.conn, batch.address_key, emails)
+        recognised += await addresses.restore_erased(batch.conn, batch.secrets.address_key, emails)
     await batch.conn.execute("CLOSE unknown")
     if recognised:
         batch.report.warn(

@@ -7,6 +7,7 @@ from datetime import datetime
 from nhip.base.db import Connection, changed
 from nhip.base.i18n import Text
 from nhip.config import Config
+from nhip.config.secrets import Secrets
 from nhip.school import limits
 from nhip.school.matching.questions import Questions
 from nhip.school.report import Problem, Report, Side
@@ -23,7 +24,8 @@ class Batch:
 
     conn: Connection
     config: Config
-    address_key: str
+    secrets: Secrets
+    actor: str
     now: datetime
     report: Report
     table: str
@@ -38,6 +40,8 @@ class Batch:
     """The import that the rows belong to. None for a program's batch or a form."""
     agreed: bool | None = None
     """Whether its people had agreed to the school's mail. If not, the new ones become contacts."""
+    texts_agreed: bool = False
+    """Its people have agreed to texts, unless it has a column that says who has."""
     overwrite: bool = False
     """The file's values replace those that were set by hand."""
     choices: Mapping[str, Side] = field(default_factory=dict)

@@ -38,6 +38,7 @@ _DETAILS = (
         "segment",
         "tags",
         "kind",
+        "granted",
     ),
 )
 _USUAL = ("active", "scheduled", "registered", "published", "account")
@@ -62,7 +63,11 @@ def describe(row: Mapping[str, Any], but: Container[str]) -> tuple[str, dict[str
     return str(row[title]), {
         as_in_files(c): row[c]
         for c in _DETAILS
-        if row.get(c) and row[c] not in _USUAL and c != title and c not in but and as_in_files(c) not in but
+        if (row.get(c) or row.get(c) is False)
+        and row[c] not in _USUAL
+        and c != title
+        and c not in but
+        and as_in_files(c) not in but
     }
 
 

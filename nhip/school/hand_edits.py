@@ -166,6 +166,11 @@ def _withholding(entity: Entity, names: Collection[str]) -> str:
         f"{c.name} = CASE WHEN NOT {is_kept(c.name)} THEN s.{c.name} {f'ELSE t.{c.name}' * c.required} END"
         for c in columns
     ]
+    assignments += [
+        f"{c.name} = CASE WHEN NOT (s.{c.name} AND {is_kept(c.yes_is_for)}) THEN s.{c.name} END"
+        for c in entity.columns
+        if c.yes_is_for in names
+    ]
     bits = "".join(f" & ~(({is_kept(c.name)})::integer * {entity.bit(c.name)})" for c in columns)
     assignments.append(f"given = s.given{bits}")
     if any(name.startswith(FIELD_PREFIX) for name in names):

@@ -1,6 +1,6 @@
 """The rows that each import added or changed. Triggers write them, so no entity can forget to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from nhip.base.db import Connection
 
@@ -23,6 +23,22 @@ async def second(conn: Connection, import_id: int | None, column: str, address_i
               AND NOT coalesce($1 = ANY(seconded_by), false) AND address_id IN ({address_ids})""",
         import_id or 0,
         column,
+    )
+
+
+async def second_answers(conn: Connection, import_id: int | None, answers: Mapping[str, bool]) -> None:
+    """The same for people's answers about texts. Those of someone whom that import added go with them."""
+    await conn.execute(
+        """UPDATE import_changes c SET seconded_by = seconded_by || $1::bigint
+           FROM unnest($2::text[], $3::boolean[]) AS said (person_id, granted)
+           WHERE table_name = 'text_consents' AND c.person_id = said.person_id AND import_id <> $1
+             AND (after -> 'granted')::boolean = said.granted AND NOT coalesce($1 = ANY(seconded_by), false)
+             AND import_id IN (SELECT id FROM imports WHERE undone_at IS NULL)
+             AND NOT EXISTS (SELECT FROM import_changes WHERE table_name = 'people' AND before IS NULL
+                               AND import_id = c.import_id AND person_id = c.person_id)""",
+        import_id or 0,
+        list(answers),
+        list(answers.values()),
     )
 
 

@@ -43,6 +43,7 @@ class Merge:
     runtime: Runtime
     conn: Connection
     now: datetime
+    actor: str
     reports: list[Report] = field(default_factory=list)
     import_id: int | None = None
     in_calendar: set[str] = field(default_factory=set)
@@ -54,9 +55,11 @@ class Merge:
         self.reports.append(report := Report(entity.name, source))
         if entity.in_calendar:
             self.in_calendar.add(entity.name)
-        config, key = self.runtime.config, self.runtime.secrets.address_key
+        config, secrets = self.runtime.config, self.runtime.secrets
         table = f"staged_{entity.name}_{len(self.reports)}"
-        return Batch(self.conn, config, key, self.now, report, table, import_id=self.import_id)
+        return Batch(
+            self.conn, config, secrets, self.actor, self.now, report, table, import_id=self.import_id
+        )
 
     async def upsert(self, batch: Batch, entity: Entity, refusal: str | None) -> None:
         """`refusal` is the advice with which bad rows refuse everything. Without it they are left out."""
@@ -130,7 +133,7 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
         if dry_run:
             await conn.execute("SAVEPOINT untouched")
         await conn.execute("SET LOCAL work_mem = '32MB'")
-        merge = Merge(runtime, conn, await runtime.clock.now(conn))
+        merge = Merge(runtime, conn, await runtime.clock.now(conn), actor)
         yield merge
         if dry_run:
             await conn.execute("ROLLBACK TO untouched")

@@ -12,7 +12,7 @@ _WHOSE = re.compile(
 )
 _WORD_BREAK = re.compile(r"_|(?<=[a-z\d])(?=[A-Z])")
 _LINKS = re.compile(r"\b(?:của|of|del?|la)\b")
-_HELD = ("name", "given_name", "family_name", "email", "phone")
+_HELD = ("name", "given_name", "family_name", "email", "phone", "sms_consent")
 
 
 def meaning(heading: str, of_a_person: Mapping[str, str]) -> str | None:

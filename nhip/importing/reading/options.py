@@ -33,6 +33,8 @@ class Options:
     hidden_rows: Literal["read", "skip"] | None = None
     agreed: bool | None = None
     """Whether the people in the file had agreed to get the school's mail."""
+    texts_agreed: bool = False
+    """They have agreed to texts, unless the file has a column that says who has."""
     end_all: bool = False
     """With `replace`, the file is whole, however many rows it ends and however it stops."""
     overwrite: bool = False

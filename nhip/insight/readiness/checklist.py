@@ -20,6 +20,7 @@ from nhip.insight.readiness import (
     school,
     server,
     sign_in,
+    texts,
     volume,
     web_address,
 )
@@ -60,6 +61,10 @@ CHECKLIST: tuple[Check | Probe, ...] = (
     Check(school.people, Step.PEOPLE),
     Check(volume.quota, Step.VOLUME, can_block=True),
     Check(volume.pace, Step.VOLUME),
+    Check(texts.are_tested, Step.TEXTS),
+    Check(texts.can_go, Step.TEXTS, alarm=True),
+    Check(texts.have_consent, Step.TEXTS),
+    Check(texts.limit_covers_school, Step.TEXTS, alarm=True),
     Check(heartbeat.is_set, Step.ALARMS),
     Check(heartbeat.arrives, Step.ALARMS, alarm=True),
     Check(backups.gap_is_explained, Step.BACKUPS, alarm=True),

@@ -36,6 +36,7 @@ class Step(StrEnum):
     BOUNCES = "bounces"
     PEOPLE = "people"
     VOLUME = "volume"
+    TEXTS = "texts"
     ALARMS = "alarms"
     BACKUPS = "backups"
     LIVE = "live"

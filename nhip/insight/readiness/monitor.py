@@ -1,4 +1,4 @@
-"""Watches the alarms from a worker: runs the probes that are due, mails the admins, pings the heartbeat.
+"""Watches the alarms from a worker: runs the probes that are due, tells the admins, pings the heartbeat.
 
 It is a plain loop, not a workflow, since it must go on while Temporal is dead.
 """
@@ -9,7 +9,7 @@ from datetime import timedelta
 import structlog
 
 from nhip.base import installation
-from nhip.insight.readiness import alarm_mail, checklist, heartbeat, probe_results
+from nhip.insight.readiness import alarm_mail, alarm_texts, checklist, heartbeat, probe_results
 from nhip.insight.readiness.checks import Probe, Snapshot
 from nhip.insight.readiness.results import CheckStatus
 from nhip.runtime import Runtime
@@ -56,6 +56,8 @@ async def run_round(runtime: Runtime) -> None:
         # In Mailpit the mail would reach nobody, and still count as told.
         if runtime.config.has_relay:
             await alarm_mail.update(runtime, conn, faults)
+        if runtime.config.sms.provider:
+            await alarm_texts.update(runtime, conn, faults)
     if all(fault.status is not CheckStatus.FAILED for fault in faults):
         await heartbeat.ping(runtime)
 

@@ -1,1 +1,1 @@
-"""What Setup proposes: the DNS records, and the daily volume."""
+"""What Setup proposes and tries: the DNS records, the daily volume, and the logins of providers."""

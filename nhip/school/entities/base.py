@@ -32,6 +32,8 @@ class Column:
     secret: bool = False
     """It is never exported."""
     aliases: tuple[str, ...] = ()
+    yes_is_for: str | None = None
+    """The column whose value a yes in this one is about. If the file's value is not taken, nor is the yes."""
 
     @cached_property
     def blank_clears(self) -> bool:

@@ -11,7 +11,7 @@ from nhip.base.text import fold
 from nhip.members import minors, tags
 from nhip.school import address_rows
 from nhip.school.batch import Batch
-from nhip.school.entities import identity
+from nhip.school.entities import identity, text_consents
 from nhip.school.entities.base import Check, Column, Entity, one_of, reference
 from nhip.school.entities.context import Context
 from nhip.school.entities.locale_columns import LANGUAGE, TIME_ZONE
@@ -62,6 +62,7 @@ class People(Entity):
     def values(self) -> dict[str, str]:
         values = super().values()
         del values["email"], values["opt_out"], values["opt_out_at"], values["member_rating"]
+        del values["sms_consent"]
         return values | {
             "id": "s.id",
             "address_id": f"CASE WHEN {self.given('email')} THEN s.address_id ELSE t.address_id END",
@@ -91,6 +92,8 @@ class People(Entity):
         if not batch.only_new:
             batch.renamed = await self._give_ids(batch)
         await respell_fields(batch)
+        if batch.texts_agreed:
+            await text_consents.answer_for_list(batch, self.given("sms_consent"))
 
     async def recheck(self, batch: Batch) -> None:
         """An opt-out is the person's, also where the address that came with it is not taken."""
@@ -124,7 +127,15 @@ class People(Entity):
                 f"""UPDATE {batch.table} s SET segment = 'legacy'
                     WHERE segment IS NULL AND NOT EXISTS (SELECT FROM people WHERE id = s.id)"""
             )
+        answering = await batch.conn.fetch(
+            f"""SELECT id, t.id IS NOT NULL AND ($1 OR NOT ({self.differs})) AS is_same
+                FROM {batch.table} s LEFT JOIN people t USING (id) WHERE s.sms_consent IS NOT NULL""",
+            batch.only_new,
+        )
         await super().write(batch)
+        if answering:
+            same = {person_id for person_id, is_same in answering if is_same}
+            await text_consents.record(batch, same.difference(batch.renamed))
 
     async def _add_tags_and_fields(self, batch: Batch) -> None:
         """Another tool knows less about someone than the school does, so it only adds to what they have."""
@@ -223,6 +234,7 @@ class People(Entity):
             "opt_out": """CASE WHEN a.unsubscribe_source = 'complaint' THEN 'complaint'
                                WHEN a.unsubscribed_at IS NOT NULL THEN 'unsubscribed' END""",
             "opt_out_at": "a.unsubscribed_at",
+            "sms_consent": f"{text_consents.EXPORTED} AS sms_consent",
         }
         names = ", ".join(theirs.get(name, f"p.{name}") for name in self.exported)
         return f"SELECT {names} FROM people p LEFT JOIN addresses a ON a.id = p.address_id ORDER BY p.id"
@@ -294,6 +306,7 @@ PEOPLE = People(
         Column("fields", FIELDS, sticky=True, aliases=("attributes", "attribs")),
         Column("member_rating", whole(0, 5), secret=True),
         Column("phone", PHONE, aliases=PHONE_WORDS),
+        text_consents.SMS_CONSENT,
     ),
     checks=(
         Check(
@@ -304,7 +317,7 @@ PEOPLE = People(
         ),
     ),
     either=("id", "email"),
-    opt_out_columns=("opt_out", "opt_out_at"),
+    opt_out_columns=("opt_out", "opt_out_at", "sms_consent"),
 )
 
 ACTIVITY = Activity(

@@ -62,7 +62,7 @@ async def recognise(batch: Batch, ties: Iterable[Tie]) -> bool:
             """INSERT INTO recognised SELECT key, hash, left_out
                FROM unnest($1::text[], $2::bytea[]) AS m (key, hash) JOIN erased_names USING (hash)""",
             [key for key, _ in rows],
-            [keyed_hash(batch.address_key, mark) for _, mark in rows],
+            [keyed_hash(batch.secrets.address_key, mark) for _, mark in rows],
         )
     await conn.execute("CLOSE marks")
     return True

@@ -8,6 +8,7 @@ from nhip.calendar import agenda, bookings, class_reminders, event_pages, feeds,
 from nhip.calendar.event_pages import EventReader
 from nhip.calendar.times import MAX_DAYS, coming_days
 from nhip.members import settings
+from nhip.school.people import texting
 from web.call import Call
 from web.forms import shown_once
 from web.inputs import Form
@@ -59,6 +60,7 @@ async def timeline(call: Call, query: Ahead) -> Response:
             if is_invited
             else [],
             reminders=await class_reminders.are_wanted(conn, address_id) if has_reminders else None,
+            adults=await texting.of_address(conn, call.runtime, address_id, now),
             feeds=await feeds.owned_by(conn, address_id),
             most_feeds=feeds.MAX_FEEDS,
             most_label=MAX_LABEL,

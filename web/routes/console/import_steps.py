@@ -61,6 +61,7 @@ class MatchForm(Form):
     date_order: DateOrder | None = None
     hidden_rows: Literal["read", "skip"] | None = None
     agreed: bool | None = None
+    texts_agreed: bool = False
     term: str | None = None
     replace: bool = False
 
@@ -113,6 +114,7 @@ async def show_matching(call: Call, upload_id: UUID) -> Response:
         entity=entity,
         entities=sources.offered(call.config) | {entity.name: entity},
         offered=meanings.offered(entity),
+        has_texts=bool(call.config.sms.provider),
         matching=matching,
         terms=term_names,
         error=error,
@@ -305,6 +307,7 @@ def _answered(upload: Upload, form: MatchForm) -> Options:
         date_order=form.date_order,
         hidden_rows=form.hidden_rows,
         agreed=form.agreed,
+        texts_agreed=form.texts_agreed,
         constants={"term": form.term} if form.term else {},
         replace=form.replace,
         recall=False,

@@ -8,6 +8,7 @@ from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_, Number
 from nhip.base.permissions import Permission
 from nhip.members import tags
+from nhip.school.people import texting
 from web.call import Call
 from web.forms.held import LocalPath
 from web.inputs import Form
@@ -34,7 +35,8 @@ async def people_page(call: Call, query: PersonQuery) -> Response:
         if searched and not found.items and (address := await addresses.find(conn, query.q.strip().lower())):
             return call.redirect(f"/admin/people/{address.id}")
         in_use = await tags.tags_in_use(conn)
-    return call.render("people/list.html", found=found, query=query, tags=in_use)
+        textable = await texting.of_people(conn, call.runtime, call.scope, [one.id for one in found.items])
+    return call.render("people/list.html", found=found, query=query, tags=in_use, textable=textable)
 
 
 @page("POST", "/admin/people/tag", Permission.PEOPLE_EDIT, audit="people.tagged")

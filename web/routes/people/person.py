@@ -13,7 +13,7 @@ from nhip.members import barred
 from nhip.members.groups import choices
 from nhip.school.entities.communities import MEMBERSHIPS
 from nhip.school.entities.courses import ENROLLMENTS
-from nhip.school.people import profile, records
+from nhip.school.people import profile, records, texting
 from nhip.school.timetable import lesson_lists
 from nhip.timeline import texts
 from web.call import Call
@@ -102,6 +102,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         bars = await barred.concerning(conn, call.scope, person_id)
         lessons = await lesson_lists.of_person(conn, call.scope, person_id, await call.today(conn))
         texted = await texts.of_person(conn, call.scope, person_id, await call.now(conn))
+        textable = await texting.of_people(conn, call.runtime, call.scope, [person_id])
         attended = [course.id for course in person.courses if course.status == "active"]
         unreachable = any(one.id == person_id for one in await households.unreachable(conn, attended))
     if not consent.refusal:
@@ -114,6 +115,7 @@ async def _person_page(call: Call, person_id: str, query: TimelineQuery, consent
         menus=menus,
         lessons=lessons,
         texts=texted,
+        textable=textable.get(person_id),
         unreachable=unreachable,
         barred=unaddressed,
         bars=bars,

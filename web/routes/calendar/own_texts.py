@@ -1,0 +1,30 @@
+"""A guardian's own switch for texts, on the calendar page."""
+
+from starlette.responses import Response
+
+from nhip.base.errors import ConflictError
+from nhip.school.people import texting
+from web.call import Call
+from web.inputs import Form
+from web.routes.calendar.agenda_api import address_of
+from web.routing import Access, page
+
+
+class TextsForm(Form):
+    person_id: str
+    number: str
+    wanted: bool
+
+
+@page("POST", "/calendar/texts", Access.PERSON)
+async def switch_texts(call: Call, form: TextsForm) -> Response:
+    try:
+        async with call.db() as conn, conn.transaction():
+            await texting.record_own(
+                conn, call.runtime, address_of(call), form.person_id, form.number, form.wanted
+            )
+    except ConflictError as error:
+        return call.redirect("/calendar", call.gettext(error), tone="warn")
+    if form.wanted:
+        return call.redirect("/calendar", call.gettext("Your yes to texts is on record."))
+    return call.redirect("/calendar", call.gettext("You will get no more texts at this number."))
