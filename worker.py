@@ -15,6 +15,7 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from activities.alerts import AlertActivities
 from activities.backups import BackupActivities
 from activities.campaigns import CampaignActivities
 from activities.clock import ClockActivities
@@ -36,6 +37,7 @@ from nhip.insight.readiness import monitor
 from nhip.runtime import Runtime
 from nhip.sending import channels
 from workflows import schedules
+from workflows.alerts import RunAlert
 from workflows.backups import BackUp
 from workflows.campaigns import RunCampaign
 from workflows.dispatch import SendDay
@@ -53,6 +55,7 @@ WORKFLOWS: tuple[type, ...] = (
     PreviewDay,
     SendDay,
     RunCampaign,
+    RunAlert,
     RunImport,
     UndoImport,
     DueWork,
@@ -77,6 +80,7 @@ def workflow_runner() -> SandboxedWorkflowRunner:
 def _activities(runtime: Runtime) -> dict[str, list[Callable[..., Any]]]:
     """By task queue."""
     main = _methods(
+        AlertActivities(runtime),
         BackupActivities(runtime, LocalTools()),
         CampaignActivities(runtime),
         ClockActivities(runtime),

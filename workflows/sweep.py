@@ -14,12 +14,14 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 from activities.queues import MAIN
+from nhip.alerts import store as alerts
 from nhip.base import wake_ups
 from nhip.base.db import Connection
 from nhip.importing import jobs
 from nhip.kinds.campaigns import store as campaigns
 from nhip.runtime import Runtime
 from workflows import ids
+from workflows.alerts import RunAlert
 from workflows.campaigns import RunCampaign
 from workflows.connection import if_it_exists
 from workflows.due import DueWork
@@ -53,6 +55,7 @@ SORTS = (
     Sort(
         "campaign", RunCampaign.run, campaigns.submitted_ids, "Campaign {}, from its review to its last day"
     ),
+    Sort("alert", RunAlert.run, alerts.followed, "The texts of alert {}"),
     Sort("import", RunImport.run, jobs.next_import, "Imports a file from the console, as job {}"),
     Sort("undo", UndoImport.run, jobs.next_undo, "Undoes an import, as job {}"),
 )

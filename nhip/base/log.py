@@ -16,6 +16,7 @@ SECRETS = (
     (re.compile(r"(?<=://)[^\s/@]+@"), "[login]@"),
     (re.compile(r"(?<![\w.+%'=-])[\w.+%'=-]+(?:@|%40)[\w-]+(?:\.[\w-]+)+"), "[address]"),
     (re.compile(r"(?<=/calendar/feed/)[\w-]+"), "[token]"),
+    (re.compile(r"(?<=/a/)[a-z2-7]{24}"), "[token]"),
     (re.compile(r"(?i)(?<=bearer )[\w.~+/=-]+"), "[token]"),
     (re.compile(r"(?:\+|%2B)[1-9]\d{7,14}\b"), "[number]"),
     # Signatures travel in the query.

@@ -39,6 +39,8 @@ class Permission(StrEnum):
     CAMPAIGNS_EDIT = "campaigns.edit"
     NOTICES_READ = "notices.read"
     NOTICES_SEND = "notices.send"
+    ALERTS_SEND = "alerts.send"
+    """Send an urgent notice, send texts, and tick off a call list."""
     WORDING_READ = "wording.read"
     WORDING_EDIT = "wording.edit"
     MAIL_SEND = "mail.send"
@@ -84,6 +86,7 @@ TO_EDIT = frozenset(
         Permission.TEXTS_WRITE,
         Permission.CAMPAIGNS_EDIT,
         Permission.NOTICES_SEND,
+        Permission.ALERTS_SEND,
     }
 )
 TO_ADMINISTER = frozenset(

@@ -137,11 +137,13 @@ async def attendees(
     mentor_ids: Collection[str | None],
     on: Collection[date] = (),
 ) -> list[Attendee]:
-    """These courses' learners, with or without an address, and these mentors.
+    """These courses' learners and these mentors, with or without an address.
 
     With sessions' dates in `on`, it leaves out those who join later or leave before.
     """
     found = {each.id: Attendee(each.id, each.name) for each in await unreachable(conn, course_ids, on)}
+    mentors = f"SELECT id, name FROM people p WHERE id = ANY ($1) AND address_id IS NULL AND {MAY_TEACH}"
+    found |= {row["id"]: Attendee(*row) for row in await conn.fetch(mentors, mentor_ids)}
     for row in await conn.fetch(_PEOPLE, course_ids, mentor_ids, list(on)):
         who = ("person_id", "name") if row["via"] == Via.MENTOR else ("learner_id", "learner_name")
         attendee = found.setdefault(row[who[0]], Attendee(row[who[0]], row[who[1]]))

@@ -114,6 +114,8 @@ async def _send_closure(
     conn: Connection, job: str, mails: Sequence[notification_log.CalendarMail], now: datetime
 ) -> None:
     """In the closure's own job, so that its report is true. An address that had that job gets another."""
+    alert_id = await conn.fetchval("SELECT id FROM alerts WHERE job = $1", job)
+    mails = [mail._replace(letter=replace(mail.letter, alert_id=alert_id)) for mail in mails]
     free = await outbox.make_room(conn, job, [mail.address_id for mail in mails])
     for each_job, is_free in ((job, True), (notification_log.new_job("sessions"), False)):
         own = [mail for mail in mails if (mail.address_id in free) == is_free]

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from nhip.alerts import store as alerts
 from nhip.base.db import Connection, changed
 from nhip.calendar import bookings
 from nhip.config import Config
@@ -35,4 +36,5 @@ async def purge(conn: Connection, config: Config, now: datetime) -> dict[str, in
     await history.purge(conn, now)
     await uploads.purge(conn, now)
     await drafts.purge(conn, now)
+    await alerts.purge_marks(conn, now - timedelta(days=config.privacy.keep_plans_days))
     return gone

@@ -92,6 +92,8 @@ ACTION = {
     "mentor.back": Label(N_("Took back an absence")),
     "holiday.added": Label(N_("Added a holiday")),
     "holiday.removed": Label(N_("Removed a holiday")),
+    "alert.called": Label(N_("Changed a tick on a call list")),
+    "alert.texted": Label(N_("Texted the rest of an alert")),
     "notice.sent": Label(N_("Issued a notice")),
     "notice.stopped": Label(N_("Stopped a notice")),
     "campaign.created": Label(N_("Created a campaign")),

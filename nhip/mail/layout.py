@@ -24,6 +24,7 @@ WORDS = {
     "why": N_("You get this mail because you signed up with {school}."),
     "prefs": N_("Choose what you get"),
     "unsubscribe": N_("Unsubscribe"),
+    "got_it": N_("Tell us that you have seen this"),
     "preview": N_("preview"),
     "banner": N_("This is a preview for reviewers."),
     "banner_plan": N_("Planned recipients: {count}, from {when}."),

@@ -62,6 +62,8 @@ class Letter:
     """Rendered in place of a template. `template` then only names the mail."""
     own_fields: Mapping[str, str] = field(default_factory=dict)
     """The recipient's values for the school's own fields in a written text, as under `field:grade`."""
+    alert_id: int | None = None
+    """Adds the button that leads to this alert's "Got it"."""
     despite_suppression: bool = False
     """For a colleague's sign-in code: she has to get in to lift a mistaken suppression."""
 

@@ -5,11 +5,11 @@ A signature covers its purpose, so one taken from a click link cannot unsubscrib
 
 import hmac
 import re
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import b32decode, b32encode, urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from datetime import date, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 from uuid import UUID
 
@@ -19,10 +19,13 @@ from nhip.config.secrets import Secrets
 from nhip.mail.destinations import usable
 from nhip.mail.errors import BadLink, ExpiredLink
 
-__all__ = ["PATH", "BadLink", "CampaignReview", "ExpiredLink", "HoldLink", "Links"]
+__all__ = ["ALERT_PATH", "PATH", "AlertLink", "BadLink", "CampaignReview", "ExpiredLink", "HoldLink", "Links"]
 
 PATH = "/api/system/email"
+ALERT_PATH = "/a"
 HOLD_EXPIRES_AT_HOUR = 23
+# An alert's token is short, for a text: its ids in 7 bytes, and 8 of signature.
+_ID_BYTES, _CONTACT_BITS = 7, 33
 
 Query = Mapping[str, str]
 
@@ -38,6 +41,17 @@ class CampaignReview(NamedTuple):
     campaign_id: int
     revision: int
     reviewer: str
+
+
+class AlertLink(NamedTuple):
+    alert_id: int
+    channel: Literal["mail", "text"]
+    contact_id: int
+    """An address's id or a number's."""
+
+
+def _alert_token(key: bytes, ids: bytes) -> str:
+    return b32encode(ids + hmac.digest(key, b"alert|" + ids, "sha256")[:8]).decode().lower()
 
 
 def _encode(raw: bytes) -> str:
@@ -122,6 +136,19 @@ class Links:
     def read_class_reminders(self, query: Query) -> UUID:
         self._verify(query.get("s"), "reminders", query.get("u", ""))
         return UUID(query["u"])
+
+    def alert(self, alert_id: int, channel: Literal["mail", "text"], contact_id: int) -> str:
+        ids = ((alert_id * 2 + (channel == "text") << _CONTACT_BITS) + contact_id).to_bytes(_ID_BYTES)
+        return f"{self.base.removesuffix(PATH)}{ALERT_PATH}/{_alert_token(self._keys[0], ids)}"
+
+    def read_alert(self, token: str) -> AlertLink:
+        if not re.fullmatch("[a-zA-Z2-7]{24}", token):
+            raise _bad()
+        ids = b32decode(token, casefold=True)[:_ID_BYTES]
+        if not any(hmac.compare_digest(token.lower(), _alert_token(key, ids)) for key in self._keys):
+            raise _bad()
+        head, contact_id = divmod(int.from_bytes(ids), 1 << _CONTACT_BITS)
+        return AlertLink(head // 2, "text" if head % 2 else "mail", contact_id)
 
     def hold(self, day: date, kind: str, reviewer_index: int) -> str:
         expiry = str(int(self._config.school.at(day, HOLD_EXPIRES_AT_HOUR).timestamp()))

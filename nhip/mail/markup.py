@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Self
@@ -151,6 +151,14 @@ def _block(document: Document, type_: str, texts: list[str]) -> Block:
     if type_ in ("heading", "subheading", "card", "button"):
         document.title_slots += [int(n) for line in lines for span in line for n in SLOT.findall(span.text)]
     return Block(type_, [line for line in lines if line])
+
+
+@lru_cache(maxsize=2048)
+def with_button(document: Document, label: str, target: str, *, leads: bool) -> Document:
+    """A copy with one more button. It comes last, or if it `leads`, before the document's own."""
+    blocks, button = document.blocks, Block("button", [[Span(label, link=len(document.links))]])
+    at = next((n for n, block in enumerate(blocks) if leads and block.type == "button"), len(blocks))
+    return replace(document, blocks=[*blocks[:at], button, *blocks[at:]], links=[*document.links, target])
 
 
 @lru_cache(maxsize=2048)

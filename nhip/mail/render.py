@@ -12,7 +12,7 @@ from jinja2.exceptions import SecurityError
 
 from nhip.base import formats, languages
 from nhip.base.i18n import N_, SOURCE_LOCALE
-from nhip.config import Config
+from nhip.config import Config, placeholders
 from nhip.mail import commonmark, file_cards, sandbox
 from nhip.mail.destinations import usable, with_utm
 from nhip.mail.errors import RenderError
@@ -20,7 +20,7 @@ from nhip.mail.filters import TIMES, written_number, written_time
 from nhip.mail.layout import Layout, Shape, Trimmings
 from nhip.mail.letter import Letter, PreviewNote, Purpose, Recipient, Rendered
 from nhip.mail.links import Links
-from nhip.mail.markup import Document, parse
+from nhip.mail.markup import Document, parse, with_button
 from nhip.mail.names import calling_name, is_name
 from nhip.mail.plain import one_line, shorten
 from nhip.mail.sources import HOME_FOLDER, LAYOUT, Sources
@@ -184,6 +184,11 @@ class Renderer:
         writing = Writing.model_validate(letter.data) if letter.template == NOTICE else letter.writing
         content = self._from_writing(letter, writing) if writing else self._from_template(letter, own)
         document, values, locale = content
+        if letter.alert_id and not placeholders.in_mailed_links(self._config):
+            label = self._layout.words(locale)["got_it"]
+            document = with_button(document, label, sandbox.slot(len(values)), leads=not writing)
+            got_it = links.alert(letter.alert_id, "mail", letter.recipient.address_id)
+            values = [*values, got_it if reader else links.preview("got-it")]
         subject = self._subject(letter, _filled(document.subject, values))
         urls = [usable(_filled(link, values)) or "" for link in document.links]
         if letter.template == NOTICE and writing and not writing.for_guests:

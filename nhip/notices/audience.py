@@ -160,7 +160,7 @@ async def count(conn: Connection, scope: Scope, to: Audience) -> Count:
     )
 
 
-async def attendees(conn: Connection, about: Subject) -> list[Attendee]:
+async def attendees(conn: Connection, about: Subject, *, is_urgent: bool = False) -> list[Attendee]:
     """A class's learners and mentor, or an event's or a group's people who have no address, as of now.
 
     A child is not among a group's if a guardian of theirs gets the notice.
@@ -169,7 +169,7 @@ async def attendees(conn: Connection, about: Subject) -> list[Attendee]:
         return await households.attendees(
             conn, about.course_ids, about.mentor_ids, [about.day] if about.day else []
         )
-    if about.rule is _EVERYONE:
+    if about.rule is _EVERYONE and not is_urgent:
         return []
     arguments: list[Any] = [about.event_id]
     rows = await conn.fetch(

@@ -6,12 +6,17 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel, Field
 
+from nhip.alerts import roll_call, texting
+from nhip.alerts import store as alerts
+from nhip.alerts.readers import Reader
+from nhip.alerts.roll_call import RollCall
+from nhip.alerts.texting import TextPreview
 from nhip.base import audit, languages
 from nhip.base.db import Connection
 from nhip.base.errors import ConflictError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
-from nhip.base.permissions import Scope, in_scope
-from nhip.calendar import phone_list, reach
+from nhip.base.permissions import Permission, Scope, in_scope
+from nhip.calendar import phone_list
 from nhip.calendar.households import Attendee
 from nhip.calendar.phone_list import Phone
 from nhip.calendar.reach import Reach
@@ -23,7 +28,7 @@ from nhip.mail.letter import Letter, Purpose, Recipient
 from nhip.mail.writing import NOTICE, Writing, WrittenText
 from nhip.members import own_fields
 from nhip.members.groups.rules import Rule
-from nhip.notices import audience
+from nhip.notices import audience, notice_alerts
 from nhip.notices.audience import Audience, Subject
 from nhip.runtime import Runtime
 from nhip.sending import job_mail, outbox, stop_all
@@ -44,6 +49,7 @@ class Notice(BaseModel):
     recipients: int = Field(description="Addresses, suppressed ones included.")
     sent_at: datetime
     sent_by: str
+    urgent: bool = Field(description='It has "Got it" and a call list, and may have texts.')
 
     @property
     def job(self) -> str:
@@ -75,6 +81,7 @@ class Unmailed(BaseModel):
 class Outcome(BaseModel):
     households: int = Field(description="All that it concerns, those that cannot be mailed included.")
     reach: Reach
+    roll_call: RollCall = Field(description="The same, household by household.")
     counts: dict[MailStatus, int] = Field(description="All zero once the outbox has let go of the notice.")
     not_reached: list[Missed] = Field(description="Those who still wait included.")
     unreachable: list[str] = Field(description="Those concerned for whom no address can be told.")
@@ -117,14 +124,18 @@ async def send(
     scope: Scope,
     *,
     despite_stop: bool,
+    urgent: bool = False,
+    text_after_minutes: int | None = 0,
 ) -> Notice:
-    """A key that was used gives that notice again, and sends nothing."""
+    """A key that was used gives that notice again, and sends nothing. Only an urgent one has texts."""
     actor = scope.actor
+    if urgent:
+        scope.require(Permission.ALERTS_SEND)
     async with runtime.pool.acquire() as conn, conn.transaction():
         await audience.require_in_scope(conn, scope, to)
         await conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('notice ' || $1, 0))", key)
         if earlier := await sent_with(conn, key):
-            if (earlier.to, earlier.writing.texts) != (to, texts):
+            if (earlier.to, earlier.writing.texts, earlier.urgent) != (to, texts, urgent):
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
@@ -136,17 +147,56 @@ async def send(
         rule = about.rule.as_json() if to.group_id and about.rule else None
         data, whom = writing.model_dump(mode="json"), to.model_dump(exclude_defaults=True)
         notice_id = await conn.fetchval(
-            """INSERT INTO notices
-                   (idempotency_key, audience, about, group_rule, writing, recipients, sent_at, sent_by)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id""",
-            *(key, whom, about.title, rule, data, len(recipients), now, actor),
+            """INSERT INTO notices (idempotency_key, audience, about, group_rule, writing, recipients,
+                                    sent_at, sent_by, urgent)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id""",
+            *(key, whom, about.title, rule, data, len(recipients), now, actor, urgent),
         )
-        notice = await _get(conn, notice_id)
+        notice = await get(conn, notice_id)
+        if urgent:
+            await _raise_alert(conn, runtime, notice, text_after_minutes)
         await queue(conn, notice, recipients, now, until=now + USEFUL_FOR)
         await audit.record(
             conn, now, actor, "notice.sent", str(notice_id), whom | {"recipients": len(recipients)}
         )
         return notice
+
+
+async def _raise_alert(conn: Connection, runtime: Runtime, notice: Notice, after_minutes: int | None) -> None:
+    now, readers = notice.sent_at, await alert_readers(conn, runtime.config, notice)
+    words = await notice_alerts.words(conn, runtime.config, notice.writing, readers, now)
+    alert = await alerts.add(conn, notice.job, words, now, notice_id=notice.id)
+    if after_minutes is not None:
+        await texting.start(conn, runtime, alert, readers, now, after_minutes=after_minutes)
+
+
+async def alert_readers(conn: Connection, config: Config, notice: Notice) -> list[Reader]:
+    """Those who are in its audience now, with or without an address."""
+    try:
+        about, at = await _subject(conn, notice), notice.sent_at
+    except NotFoundError:
+        return []
+    return await notice_alerts.concerned(conn, config, notice.to, about, at, at + USEFUL_FOR)
+
+
+async def preview_texts(
+    conn: Connection, runtime: Runtime, scope: Scope, to: Audience, writing: Writing
+) -> TextPreview | None:
+    """What it would text if it were urgent. None if the school has no texts, or the caller may send none."""
+    if not (runtime.config.sms.provider and scope.allows(Permission.ALERTS_SEND)):
+        return None
+    await audience.require_in_scope(conn, scope, to)
+    now, about = await runtime.clock.now(conn), await audience.subject(conn, to)
+    readers = await notice_alerts.concerned(conn, runtime.config, to, about, now, now + USEFUL_FOR)
+    words = await notice_alerts.words(conn, runtime.config, writing, readers, now)
+    return await texting.preview(conn, runtime, words, readers, now)
+
+
+async def stop(conn: Connection, notice: Notice) -> int:
+    """Ends its mail and texts that have not gone. Returns how many mails those are."""
+    if alert := await alerts.of_job(conn, notice.job):
+        await texting.stop(conn, alert)
+    return len(await outbox.cancel(conn, notice.job))
 
 
 async def sent_with(conn: Connection, key: str) -> Notice | None:
@@ -177,11 +227,19 @@ async def queue(
     values = await own_fields.of_addresses(
         conn, fields.own_in(notice.writing).keys(), address_ids, now.date()
     )
+    alert = await alerts.of_job(conn, notice.job)
     await outbox.enqueue(
         conn,
         notice.job,
         [
-            Letter(NOTICE, one, data, ref=notice.job, own_fields=values.get(one.address_id, {}))
+            Letter(
+                NOTICE,
+                one,
+                data,
+                ref=notice.job,
+                own_fields=values.get(one.address_id, {}),
+                alert_id=alert.id if alert else None,
+            )
             for one in recipients
         ],
         now=now,
@@ -205,7 +263,7 @@ async def follow_audience(conn: Connection, now: datetime) -> None:
         JOBS,
     )
     for job, is_under_way in unsent:
-        notice = await _get(conn, int(job.removeprefix(JOBS)))
+        notice = await get(conn, int(job.removeprefix(JOBS)))
         if not (is_under_way or await _owed(conn, notice)):
             continue
         related = await concerned(conn, notice)
@@ -231,7 +289,7 @@ async def _owed(conn: Connection, notice: Notice) -> set[int]:
     return {address_id for (address_id,) in rows}
 
 
-async def _get(conn: Connection, notice_id: int) -> Notice:
+async def get(conn: Connection, notice_id: int) -> Notice:
     row = await conn.fetchrow("SELECT * FROM notices WHERE id = $1", notice_id)
     if row is None:
         raise NotFoundError(N_("There is no notice %(id)s."), id=notice_id)
@@ -239,7 +297,7 @@ async def _get(conn: Connection, notice_id: int) -> Notice:
 
 
 async def read(conn: Connection, scope: Scope, notice_id: int) -> Notice:
-    notice = await _get(conn, notice_id)
+    notice = await get(conn, notice_id)
     await audience.require_in_scope(conn, scope, notice.to)
     return notice
 
@@ -258,27 +316,29 @@ async def outcome(conn: Connection, config: Config, notice: Notice, now: datetim
     mails = await job_mail.read(conn, notice.job, now)
     attendees: list[Attendee] = []
     with suppress(NotFoundError):  # Its class or event may have been deleted since.
-        attendees = await audience.attendees(conn, await _subject(conn, notice))
+        attendees = await audience.attendees(conn, await _subject(conn, notice), is_urgent=notice.urgent)
         if any(mail.is_lost for mail in mails):
             related = await concerned(conn, notice)
             mails = [mail for mail in mails if not mail.is_lost or mail.address_id in related]
     # A notice is for those who were there when it was sent.
     mailed = {mail.address_id for mail in mails}
-    tally = await reach.tally(
-        conn, mails, [each for each in attendees if each.address_ids & mailed or not each.can_be_mailed]
-    )
+    present = [each for each in attendees if each.address_ids & mailed or not each.can_be_mailed]
+    alert = await alerts.of_job(conn, notice.job)
+    readers = await alert_readers(conn, config, notice) if alert else []
+    roll = await roll_call.take(conn, config, alert, mails, present, readers, now)
     missed = [mail for mail in mails if mail.status is not MailStatus.SENT]
     unmailed = [each for each in attendees if not each.can_be_mailed]
     at_address = await phone_list.of_addresses(conn, config, [mail.address_id for mail in missed])
     theirs = await phone_list.of_people(conn, config, [each.id for each in unmailed])
     return Outcome(
-        households=tally.reach.households,
-        reach=tally.reach,
+        households=roll.reach.households,
+        reach=roll.reach,
+        roll_call=roll,
         counts=job_mail.by_status(mails),
         not_reached=[
             Missed(
                 **mail._asdict(),
-                household_told=mail.address_id in tally.in_told_households,
+                household_told=mail.address_id in roll.in_told_households,
                 phones=at_address[mail.address_id],
             )
             for mail in missed

@@ -27,6 +27,7 @@ class Edit:
     def __init__(self, merge: Merge, scope: Scope) -> None:
         self._merge, self.scope = merge, scope
         self.conn, self.now, self.config = merge.conn, merge.now, merge.runtime.config
+        self.runtime = merge.runtime
         self.change = audit.AuditChange()
         """What the writes so far did to stored rows, for the audit log."""
         self.changed_columns = set[str]()

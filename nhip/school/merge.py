@@ -19,7 +19,7 @@ from nhip.calendar.after_write import after_people_write, after_write
 from nhip.calendar.news import NotifyOptions
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
-from nhip.school import address_rows, hand_edits, merged_rows, staging
+from nhip.school import address_rows, alerts, hand_edits, merged_rows, staging
 from nhip.school.batch import Batch
 from nhip.school.entities.base import Entity
 from nhip.school.entities.mail import SUPPRESSIONS
@@ -152,3 +152,4 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
         elif any(report.entity in WHO_FOLLOWS for report in written):
             await after_people_write(conn, merge.now)
         await notices.follow_audience(conn, merge.now)
+        await alerts.recheck(conn, runtime.config, merge.now)

@@ -55,12 +55,17 @@ async def still_off(conn: Connection) -> dict[str, object]:
     return {row["key"]: row["was"] for row in rows}
 
 
+async def hold_off(conn: Connection) -> None:
+    """Makes a stop wait for the caller's transaction."""
+    await conn.execute("SELECT pg_advisory_xact_lock_shared($1)", LOCK)
+
+
 async def check_may_send(conn: Connection, scope: Scope, *, despite_stop: bool) -> None:
     """Refuses a notice or a closure after stop-all, unless an admin sends it knowingly.
 
     A stop waits for the caller's transaction, so it comes before this check or after the mail is queued.
     """
-    await conn.execute("SELECT pg_advisory_xact_lock_shared($1)", LOCK)
+    await hold_off(conn)
     if not await is_active(conn):
         return
     if not scope.allows(Permission.SETTINGS_EDIT):

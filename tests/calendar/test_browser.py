@@ -114,7 +114,7 @@ async def test_the_office_closes_a_day_from_a_phone(timetable, page, browse_as, 
     # Bình's own address was refused, but his mother has the mail.
     await page.get_by_text("in households that were told: 1").click()
     assert await texts(page, "main details strong") == ["Lê Bình"]
-    assert await texts(page, ".reach strong") == ["2 / 2", "0"]
+    assert await texts(page, ".reach strong") == ["2 / 2", "0", "0"]
     assert ["Bão số 3" in mail.text for mail in smtp.mails] == [True] * 3
 
     await page.get_by_role("button", name="Reverse the closure").click()

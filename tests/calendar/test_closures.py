@@ -91,8 +91,9 @@ async def test_it_lists_who_was_not_reached(timetable, admin, smtp, db):
         (["Phạm Hùng"], "suppressed"),
     ]
     assert report["without_address"] == [{"id": "chi", "name": "Phạm Chi", "guardians": ["Phạm Hùng"]}]
-    listed = (await admin.get(f"/admin/closures/{made['id']}")).text.partition('id="not-reached"')[2]
-    assert all(name in listed for name in ("Lê Bình", "Phạm Hùng", "Phạm Chi"))
+    listed = (await admin.get(f"/admin/closures/{made['id']}")).text.partition('id="to-call"')[2]
+    to_call, told = listed.split('id="told"')
+    assert "Phạm Chi, Phạm Hùng" in to_call and "No such user" in told
 
 
 async def test_a_mail_that_was_replaced_counts_as_its_replacement(timetable, admin, smtp):

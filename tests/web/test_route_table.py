@@ -34,7 +34,7 @@ PUBLIC = {
     "/v1/auth/login",
     "/v1/auth/logout",
 }
-SIGNED_UNDER = ("/api/system/email/", "/subscribe/confirm", "/v1/calendar/feed/", "/v1/feedback/")
+SIGNED_UNDER = ("/a/", "/api/system/email/", "/subscribe/confirm", "/v1/calendar/feed/", "/v1/feedback/")
 OWN = {Permission.OWN_PASSKEYS_EDIT}
 GUARDED = [route for route in table() if route.access not in (Access.PUBLIC, Access.SIGNED)]
 

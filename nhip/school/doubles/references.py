@@ -54,6 +54,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("guardians", "guardian_id", ("learner_id",), _GUARDED),
         Reference("activation_requests", "person_id"),
         Reference("activity", "person_id", ("type", "at")),
+        Reference("alert_marks", "person_id", ("alert_id", "kind")),
         Reference("calendar_feeds", "person_id"),
         Reference("calendar_revisions", "mentor_id"),
         Reference("calendar_revisions", "expected_mentor_id"),

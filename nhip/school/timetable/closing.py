@@ -1,4 +1,4 @@
-"""Makes and reverses a closure or a mentor's absence, and queues its mail in the same transaction."""
+"""Makes and reverses a closure or a mentor's absence, and queues its mail and texts in one transaction."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from nhip.calendar.items import Appointment
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.revisions import ItemChange
 from nhip.school.entities.courses import SESSIONS
-from nhip.school.timetable import closure_plans, closure_reports, closures, run_sessions
+from nhip.school.timetable import closure_alerts, closure_plans, closure_reports, closures, run_sessions
 from nhip.school.timetable.closure_plans import NewClosure, Plan
 from nhip.school.timetable.closures import StoredClosure
 from nhip.school.timetable.edit_models import Reason
@@ -73,7 +73,10 @@ async def close(
         changes[row["id"]] = {"mentor_id": substitute_id, "status": status}
     action = "mentor.away" if wish.mentor_id else "day.closed"
     await _change(editor, changes, action, await closures.get(conn, closure_id), wish.notify)
+    alert = await closure_alerts.add(conn, editor.config, closure_id, wish.notify, editor.now)
     await queue_mail(editor, told, job if wish.tell else None)
+    if wish.text_after_minutes is not None and scope.allows(Permission.ALERTS_SEND):
+        await closure_alerts.text(conn, editor.runtime, alert, editor.now, wish.text_after_minutes)
     return Closed(closure_id, False)
 
 
@@ -173,11 +176,12 @@ async def _tell_rest(editor: Editor, closure: StoredClosure, words: NotifyOption
     if words.texts:
         await revisions.reword(conn, "session", ids, words.message, words.translations)
     await queue_mail(editor, ids, closure.job)
+    await closure_alerts.text_rest(conn, editor.runtime, closure.job, editor.now)
 
 
 async def _owe_news(editor: Editor, closure: StoredClosure) -> None:
     """Notes that people still expect a silent closure's sessions as they were before it."""
-    ids = [row["id"] for row in await closure_reports.sessions_concerned(editor.conn, closure)]
+    ids = [row["id"] for row in await closures.sessions_concerned(editor.conn, closure)]
     changes = []
     for row in await revisions.current(editor.conn, "session", ids):
         now = Appointment.of(row, editor.zone)
@@ -222,6 +226,7 @@ async def reverse(
         await _change(editor, {key: changes[key] for key in loud}, action, closure, reason.notify)
     if (quiet := {key: values for key, values in changes.items() if key not in loud}) or is_silent:
         await _change(editor, quiet, action, closure, NotifyOptions(tell=False))
+    await closure_alerts.reverse(conn, editor.runtime, closure_id, reason.notify, editor.now)
     await queue_mail(editor, loud or list(changes), None if is_silent else job)
     return Reversed(len(changes.keys() - still_closed), len(still_closed))
 

@@ -8,6 +8,9 @@ from typing import Annotated, Self
 from asyncpg import Record
 from pydantic import BaseModel, Field, model_validator
 
+from nhip.alerts import readers, texting
+from nhip.alerts.readers import Change
+from nhip.alerts.texting import TextAfterMinutes, TextPreview
 from nhip.base.db import Connection
 from nhip.base.errors import BadValueError, ConflictError, InvalidError
 from nhip.base.i18n import N_
@@ -17,7 +20,8 @@ from nhip.calendar.items import Appointment
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.viewers import MAY_TEACH
 from nhip.config import Config
-from nhip.school.timetable import closures, holidays
+from nhip.runtime import Runtime
+from nhip.school.timetable import closure_alerts, closures, holidays
 from nhip.school.timetable.closures import StoredClosure
 from nhip.school.timetable.edit_models import Date, Reason
 
@@ -28,6 +32,7 @@ class NewClosure(Reason):
     last_date: Date | None = Field(None, description="Left out, it is one day.")
     course_ids: list[str] | None = Field(None, min_length=1, description="Left out, the whole school closes.")
     tell: bool = Field(True, description="Whether those concerned are mailed.")
+    text_after_minutes: TextAfterMinutes = 0
     mentor_id: str | None = Field(
         None, min_length=1, description="Who is away. Only her sessions are concerned."
     )
@@ -85,6 +90,7 @@ class Preview(BaseModel):
     households: int
     without_address: int
     clashes: list[SubstituteClash]
+    texts: TextPreview | None = Field(description="Null if the school has no texts, or nobody is told.")
 
 
 async def sessions_in(
@@ -181,8 +187,11 @@ async def _check_names(conn: Connection, wish: NewClosure) -> None:
         raise InvalidError(N_("There is no active mentor %(id)s."), id=unknown[0][:100])
 
 
-async def preview(conn: Connection, scope: Scope, config: Config, plan: Plan) -> Preview:
+async def preview(
+    conn: Connection, scope: Scope, runtime: Runtime, wish: NewClosure, plan: Plan, now: dt.datetime
+) -> Preview:
     scope.require_whole_school()
+    config = runtime.config
     courses = {row["course_id"]: row["office_title"] for row in plan.told}
     mentors = {*(row["mentor_id"] for row in plan.told), *(each for _, each in plan.substituted)}
     days = {row["date"] for row in plan.told}
@@ -193,7 +202,24 @@ async def preview(conn: Connection, scope: Scope, config: Config, plan: Plan) ->
         households=await households.count(conn, list(courses), list(mentors), days),
         without_address=len(await households.unreachable(conn, list(courses), days)),
         clashes=await _clashes(conn, config, plan),
+        texts=await _texts(conn, runtime, wish, plan, now) if wish.tell and config.sms.provider else None,
     )
+
+
+async def _texts(
+    conn: Connection, runtime: Runtime, wish: NewClosure, plan: Plan, now: dt.datetime
+) -> TextPreview:
+    config, substitutes = runtime.config, {row["id"]: each for row, each in plan.substituted}
+    days = None if wish.course_ids or wish.mentor_id else (wish.date, wish.until)
+    sessions = [
+        closure_alerts.changed(config, row, Change.SUBSTITUTE, substitutes[row["id"]])
+        if row["id"] in substitutes
+        else closure_alerts.changed(config, row, Change.CANCELLED, row["mentor_id"], closed_days=days)
+        for row in plan.told
+    ]
+    found = await readers.of_sessions(conn, sessions, config.school.day_of(now))
+    words = await closure_alerts.words(conn, config, wish.notify, found, now)
+    return await texting.preview(conn, runtime, words, found, now)
 
 
 async def _clashes(conn: Connection, config: Config, plan: Plan) -> list[SubstituteClash]:

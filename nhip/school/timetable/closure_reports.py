@@ -6,14 +6,17 @@ from collections.abc import Iterable, Sequence
 from asyncpg import Record
 from pydantic import BaseModel, Field
 
+from nhip.alerts import roll_call
+from nhip.alerts import store as alerts
+from nhip.alerts.roll_call import RollCall
 from nhip.base.db import Connection
 from nhip.base.permissions import Scope
-from nhip.calendar import households, phone_list, reach
+from nhip.calendar import households, phone_list
 from nhip.calendar.households import Attendee, Unreachable
 from nhip.calendar.phone_list import Phone
 from nhip.calendar.reach import Reach
 from nhip.config import Config
-from nhip.school.timetable import closure_plans, closures
+from nhip.school.timetable import closure_alerts, closure_plans, closures
 from nhip.school.timetable.closures import Closure, StoredClosure
 from nhip.sending import job_mail
 from nhip.sending.job_mail import JobMail
@@ -38,6 +41,7 @@ class ClosureReport(Closure):
     still_on: list[str] = Field(description="Sessions in its days and classes that go ahead all the same.")
     households: int = Field(description="All that it concerns, those that cannot be mailed included.")
     reach: Reach
+    roll_call: RollCall = Field(description="Its alert, household by household.")
     mail: dict[MailStatus, int] = Field(description="Addresses. A replaced mail counts as its replacement.")
     not_reached: list[Missed] = Field(description="Addresses whose mail has not gone, or not yet.")
     without_address: list[Unreachable] = Field(description="Learners for whom no address can be mailed.")
@@ -49,41 +53,12 @@ class ClosureReport(Closure):
     )
 
 
-async def sessions_concerned(conn: Connection, closure: StoredClosure) -> list[Record]:
-    """Its sessions that are still as it left them, or as its reversal did."""
-    substitutes = {each.session_id: each.substitute_id for each in closure.substitutions}
-    rows = await sessions(conn, closure)
-    if closure.reversed_at:
-        # One whose substitute has gone may be cancelled again, by an earlier absence.
-        return [row for row in rows if row["status"] == "scheduled" or row["id"] in substitutes]
-    cancelled, held = {*closure.session_ids}, {*closure.held_ids}
-    return [
-        row
-        for row in rows
-        if (row["status"] == "cancelled" and row["id"] in cancelled)
-        or (
-            row["status"] == "scheduled"
-            and row["id"] not in held
-            and substitutes.get(row["id"], "") == row["mentor_id"]
-        )
-    ]
-
-
 async def people_concerned(conn: Connection, sessions: Sequence[Record]) -> list[Attendee]:
     """The learners and the present mentors of these sessions."""
     courses, mentors, days = (
         list({row[name] for row in sessions}) for name in ("course_id", "mentor_id", "date")
     )
     return await households.attendees(conn, courses, mentors, days)
-
-
-async def sessions(conn: Connection, closure: StoredClosure) -> list[Record]:
-    """All its sessions as they are now, as rows of calendar_items."""
-    return await conn.fetch(
-        """SELECT i.*, p.name AS mentor_name FROM calendar_items i LEFT JOIN people p ON p.id = i.mentor_id
-           WHERE type = 'session' AND i.id = ANY ($1) ORDER BY date, start_time NULLS FIRST, i.id""",
-        closure.all_session_ids,
-    )
 
 
 async def still_on(conn: Connection, config: Config, closure: Closure, now: dt.datetime) -> list[Record]:
@@ -136,16 +111,14 @@ async def report(
     is_news = not closure.reversed_at and await conn.fetchval(
         "SELECT true FROM outbox WHERE job = $1 AND useful_until > $2 LIMIT 1", closure.job, now
     )
+    readers = await closure_alerts.concerned(conn, config, closure, now)
     if not is_news:
-        attendees, left_out = [each for each in attendees if each.id not in left_out], {}
-    tally, concerned = await reach.tally(conn, mails, attendees), {each.id for each in attendees}
+        knew = await closure_alerts.who_knew(conn, closure, readers, now)
+        attendees, left_out = [each for each in attendees if each.id not in left_out or each.id in knew], {}
+    alert, concerned = await alerts.of_job(conn, closure.job), {each.id for each in attendees}
+    roll = await roll_call.take(conn, config, alert, mails, attendees, readers, now)
     missed = [mail for mail in mails if mail.status is not MailStatus.SENT]
-    rows = await conn.fetch(
-        """SELECT address_id, array_agg(name ORDER BY name) FROM people
-           WHERE address_id = ANY ($1) AND name IS NOT NULL GROUP BY address_id""",
-        [each.address_id for each in missed],
-    )
-    names = {row[0]: row[1] for row in rows}
+    names = {mail.address_id: mail.names for each in roll.households for mail in each.mails}
     unreachable = await households.unreachable(conn, [course["id"] for course in courses])
     without_address = [each for each in unreachable if each.id in concerned]
     phones = await phone_list.of_addresses(conn, config, [each.address_id for each in missed])
@@ -153,14 +126,15 @@ async def report(
         **dict(closure),
         still_on=[row["id"] for row in await still_on(conn, config, closure, now)],
         courses=[course["title"] for course in courses],
-        households=tally.reach.households,
-        reach=tally.reach,
+        households=roll.reach.households,
+        reach=roll.reach,
+        roll_call=roll,
         mail=job_mail.by_status(mails),
         not_reached=[
             Missed(
                 **each._asdict(),
-                names=names.get(each.address_id, []),
-                household_told=each.address_id in tally.in_told_households,
+                names=names[each.address_id],
+                household_told=each.address_id in roll.in_told_households,
                 phones=phones[each.address_id],
             )
             for each in missed
@@ -180,7 +154,7 @@ async def _mail(
     """
     if closure.is_silent:
         return [], []
-    concerned = await sessions_concerned(conn, closure)
+    concerned = await closures.sessions_concerned(conn, closure)
     attendees = await people_concerned(conn, concerned)
     subjects = [f"session:{row['id']}" for row in concerned]
     mails = await job_mail.with_replacements(conn, closure.job, subjects, now)

@@ -93,6 +93,35 @@ async def standing(conn: Connection, first: dt.date, last: dt.date = dt.date.max
     return await _select(conn, "last_date >= $1 AND date <= $2 AND reversed_at IS NULL", first, last)
 
 
+async def sessions(conn: Connection, closure: StoredClosure) -> list[Record]:
+    """All its sessions as they are now, as rows of calendar_items."""
+    return await conn.fetch(
+        """SELECT i.*, p.name AS mentor_name FROM calendar_items i LEFT JOIN people p ON p.id = i.mentor_id
+           WHERE type = 'session' AND i.id = ANY ($1) ORDER BY date, start_time NULLS FIRST, i.id""",
+        closure.all_session_ids,
+    )
+
+
+async def sessions_concerned(conn: Connection, closure: StoredClosure) -> list[Record]:
+    """Its sessions that are still as it left them, or as its reversal did."""
+    substitutes = {each.session_id: each.substitute_id for each in closure.substitutions}
+    rows = await sessions(conn, closure)
+    if closure.reversed_at:
+        # One whose substitute has gone may be cancelled again, by an earlier absence.
+        return [row for row in rows if row["status"] == "scheduled" or row["id"] in substitutes]
+    cancelled, held = {*closure.session_ids}, {*closure.held_ids}
+    return [
+        row
+        for row in rows
+        if (row["status"] == "cancelled" and row["id"] in cancelled)
+        or (
+            row["status"] == "scheduled"
+            and row["id"] not in held
+            and substitutes.get(row["id"], "") == row["mentor_id"]
+        )
+    ]
+
+
 async def absent_mentors(conn: Connection, session_ids: Collection[str]) -> dict[str, list[dt.date]]:
     """By name, the days on which one of these sessions is on while its mentor is away."""
     rows = await conn.fetch(

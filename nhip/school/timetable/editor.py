@@ -37,7 +37,7 @@ class Editor:
     def __init__(self, edit: edits.Edit, answer: str | None) -> None:
         self._edit, self._answer = edit, answer
         self.conn, self.config, self.now = edit.conn, edit.config, edit.now
-        self.scope = edit.scope
+        self.scope, self.runtime = edit.scope, edit.runtime
         self._answered: list[str] = []
         self.zone = self.config.school.zone
 

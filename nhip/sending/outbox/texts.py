@@ -69,6 +69,11 @@ async def cancel(conn: Connection, job: str, numbers: Collection[str] | None = N
     return len(await cancel_where(conn, condition, TEXT_JOBS + job, None if numbers is None else [*numbers]))
 
 
+async def make_room(conn: Connection, job: str) -> None:
+    query = "DELETE FROM outbox WHERE job = $1 AND state IN ('waiting', 'cancelled')"
+    await conn.execute(query, TEXT_JOBS + job)
+
+
 async def has_due(conn: Connection, now: datetime) -> bool:
     return bool(await conn.fetchval(f"SELECT EXISTS (SELECT FROM outbox o WHERE {_IS_DUE})", now))
 

@@ -96,6 +96,11 @@ async def cancel(conn: Connection, job: str, only: Collection[str] | None = None
     return await texts.cancel(conn, job, only)
 
 
+async def make_room(conn: Connection, job: str) -> None:
+    """Deletes the job's texts that wait or were stopped, so that their numbers can be queued again."""
+    await texts.make_room(conn, job)
+
+
 async def read(conn: Connection, job: str, now: datetime) -> list[TextRecord]:
     return await _records(conn, now, "o.job = $2 ORDER BY n.number", TEXT_JOBS + job)
 

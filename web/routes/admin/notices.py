@@ -2,13 +2,13 @@
 
 from pydantic import BaseModel, Field
 
+from nhip.alerts.texting import TextAfterMinutes, TextPreview
 from nhip.base import languages
 from nhip.base.permissions import Permission
 from nhip.mail.writing import MAX_LANGUAGES, Language, WrittenText
 from nhip.notices import audience, store
 from nhip.notices.audience import Audience, Count
 from nhip.notices.store import Notice, Outcome
-from nhip.sending import outbox
 from web.call import Call
 from web.inputs import Id
 from web.paging import Page, Paging, page_of
@@ -24,6 +24,16 @@ class NewNotice(WrittenText):
     texts: dict[Language, WrittenText] = Field({}, max_length=MAX_LANGUAGES, description="Other languages.")
     idempotency_key: str = Field(min_length=1, max_length=200, description="A repeat with it sends nothing.")
     despite_stop: bool = Field(False, description="After stop-all, an admin must set this to send.")
+    urgent: bool = Field(False, description='It gets "Got it" and a call list, and is texted too.')
+    text_after_minutes: TextAfterMinutes = 0
+
+    def by_language(self, locale: str) -> dict[str, WrittenText]:
+        own = WrittenText(subject=self.subject, preheader=self.preheader, body=self.body)
+        return self.texts if own.is_blank else self.texts | {languages.base(locale): own}
+
+
+class NoticePreview(Count):
+    texts: TextPreview | None = Field(description="Null unless it is urgent, and the school has texts.")
 
 
 class NoticeReport(Notice, Outcome):
@@ -37,11 +47,27 @@ class Stopped(BaseModel):
 @api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None)
 async def send_notice(call: Call, body: NewNotice) -> Notice:
     """Sends it at once, in any mode and with no review, as one mail an address."""
-    own = WrittenText(subject=body.subject, preheader=body.preheader, body=body.body)
-    texts = body.texts if own.is_blank else body.texts | {languages.base(call.config.school.locale): own}
     return await store.send(
-        call.runtime, body.to, texts, body.idempotency_key, call.scope, despite_stop=body.despite_stop
+        call.runtime,
+        body.to,
+        body.by_language(call.config.school.locale),
+        body.idempotency_key,
+        call.scope,
+        despite_stop=body.despite_stop,
+        urgent=body.urgent,
+        text_after_minutes=body.text_after_minutes,
     )
+
+
+@api("POST", PATH + "/preview", Permission.NOTICES_SEND, body_limit=256 * KB, audit=None)
+async def preview(call: Call, body: NewNotice) -> NoticePreview:
+    """Whom it would reach, with an urgent one's texts. Nothing is sent."""
+    async with call.db() as conn:
+        count = await audience.count(conn, call.scope, body.to)
+        typed = body.by_language(call.config.school.locale)
+        writing, _ = await store.proofread(call.runtime, conn, typed, body.to)
+        texts = body.urgent and await store.preview_texts(conn, call.runtime, call.scope, body.to, writing)
+    return NoticePreview(**dict(count), texts=texts or None)
 
 
 @api("GET", PATH + "/count", Permission.NOTICES_READ)
@@ -71,8 +97,8 @@ async def read_notice(call: Call, id: Id) -> NoticeReport:
 
 @api("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped")
 async def stop_notice(call: Call, id: Id) -> Stopped:
-    """Ends the mails that have not gone yet."""
+    """Ends the mails and texts that have not gone yet."""
     async with call.transaction() as conn:
-        stopped = len(await outbox.cancel(conn, (await store.read(conn, call.scope, id)).job))
+        stopped = await store.stop(conn, await store.read(conn, call.scope, id))
         call.audit_detail["stopped"] = stopped
     return Stopped(stopped=stopped)

@@ -1,6 +1,7 @@
 """What Close a day and a mentor's absence share: the days, the reason, the preview and the last press."""
 
 import datetime as dt
+import hashlib
 import secrets
 from typing import Annotated, Any, NamedTuple
 
@@ -17,6 +18,7 @@ from nhip.sending import stop_all
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
+from web.routes.alerts.texting_form import text_after_minutes
 from web.routes.calendar.asking_form import typed_translations
 from web.routes.calendar.editing_api import editor
 
@@ -54,6 +56,8 @@ class ClosingForm(Form):
     idempotency_key: str | None = None
     """The preview gives it, with the id of the newest closure that it has `seen` in these days."""
     seen: int | None = None
+    previewed: str = ""
+    """A digest of the reason whose texts the preview showed."""
     despite_stop: bool = False
 
 
@@ -68,10 +72,13 @@ async def submit(call: Call, form: FormState, days: Days, choices: dict[str, Any
         message=typed.message,
         translations=typed_translations(form),
         tell=not typed.quiet,
+        text_after_minutes=text_after_minutes(form),
         idempotency_key=typed.idempotency_key or secrets.token_urlsafe(12),
         **choices,
     )
-    if typed.idempotency_key:
+    reason = hashlib.sha256(repr(wish.notify.texts).encode()).hexdigest()[:12]
+    is_reworded = wish.text_after_minutes is not None and typed.previewed not in ("", reason)
+    if typed.idempotency_key and not is_reworded:
         async with editor(call) as edit:
             closed = await closing.close(
                 edit, wish, call.scope, despite_stop=typed.despite_stop, seen=typed.seen
@@ -91,7 +98,10 @@ async def submit(call: Call, form: FormState, days: Days, choices: dict[str, Any
             form=form,
             wish=wish,
             plan=plan,
-            preview=await closure_plans.preview(conn, call.scope, call.config, plan),
+            preview=await closure_plans.preview(conn, call.scope, call.runtime, wish, plan, days.now),
+            previewed=reason,
+            is_reworded=is_reworded,
+            is_near=days.first <= days.today + dt.timedelta(days=2),
             stopped=wish.tell and await stop_all.is_active(conn),
             **shown,
         )

@@ -11,6 +11,7 @@ from nhip.sending.outbox import MailStatus
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form, Id
+from web.routes.alerts import call_list
 from web.routes.calendar import closures_api
 from web.routes.calendar.asking_form import typed_translations
 from web.routes.calendar.editing_api import editor
@@ -26,13 +27,15 @@ class ReversalForm(Form):
 @page("GET", "/admin/closures/{closure_id}", Permission.TIMETABLE_READ)
 async def closure_page(call: Call, closure_id: Id) -> Response:
     report = await closures_api.closure(call, closure_id)
+    more_texts = await call_list.more_texts(call, report.roll_call)
     async with call.db() as conn:
         now, stored = await call.now(conn), await closures.get(conn, closure_id)
         return call.render(
             "calendar/closure.html",
             form=FormState.showing({}),
             closure=report,
-            sessions=await closure_reports.sessions(conn, stored),
+            more_texts=more_texts,
+            sessions=await closures.sessions(conn, stored),
             still_on=await closure_reports.still_on(conn, call.config, stored, now),
             span_of=lambda row: Appointment.of(row, call.config.school.zone).span,
             today=call.config.school.day_of(now),

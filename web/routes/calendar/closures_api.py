@@ -48,10 +48,11 @@ async def close_day(call: Call, body: Closing) -> ClosingReport:
 
 @api("POST", "/api/admin/closures/preview", Permission.CLOSURES_EDIT, audit=None)
 async def preview(call: Call, body: Closing) -> Preview:
-    """What a closure would do, with the clashes of its substitutes. It changes nothing."""
+    """What a closure would do, with its texts and its substitutes' clashes. It changes nothing."""
     async with call.db() as conn:
-        plan = await closure_plans.make(conn, call.config, body, await call.now(conn))
-        return await closure_plans.preview(conn, call.scope, call.config, plan)
+        now = await call.now(conn)
+        plan = await closure_plans.make(conn, call.config, body, now)
+        return await closure_plans.preview(conn, call.scope, call.runtime, body, plan, now)
 
 
 @api("GET", "/api/admin/closures", Permission.TIMETABLE_READ)

@@ -22,6 +22,7 @@ from nhip.sending import stop_all
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
+from web.routes.alerts.texting_form import text_after_minutes
 from web.routes.writing import editor
 from web.routes.writing.notices import PATH, mails_of
 from web.routing import KB, page
@@ -38,7 +39,8 @@ class About(BaseModel):
     group: str = ""
 
 
-class DespiteStop(Form):
+class LastPress(Form):
+    urgent: bool = False
     despite_stop: bool = False
 
 
@@ -147,6 +149,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         about, count = await _subject(call, conn, draft.to), await audience.count(conn, call.scope, draft.to)
         writing, remarks = await store.proofread(call.runtime, conn, draft.texts, draft.to)
         catalog, stopped = await call.runtime.catalog(conn), await stop_all.is_active(conn)
+        texts = await store.preview_texts(conn, call.runtime, call.scope, draft.to, writing)
     locale = call.config.school.locale
     wanted = Counter(count.languages) + Counter({locale: count.addresses - sum(count.languages.values())})
     readers: Counter[str | None] = Counter()
@@ -162,6 +165,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         mails=mails_of(call, catalog, writing),
         readers=readers,
         stopped=stopped,
+        texts=texts,
     )
 
 
@@ -179,9 +183,16 @@ async def send(call: Call, key: UUID, form: FormState) -> Response:
             raise ConflictError(
                 N_("Nothing was sent, because its text or its group has changed. Read it again.")
             )
-        despite_stop = form.parse(DespiteStop).despite_stop
+        pressed = form.parse(LastPress)
         notice = await store.send(
-            call.runtime, draft.to, draft.texts, str(key), call.scope, despite_stop=despite_stop
+            call.runtime,
+            draft.to,
+            draft.texts,
+            str(key),
+            call.scope,
+            despite_stop=pressed.despite_stop,
+            urgent=pressed.urgent,
+            text_after_minutes=text_after_minutes(form),
         )
         async with call.db() as conn:
             await drafts.delete(conn, call.scope, key)

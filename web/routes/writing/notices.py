@@ -10,12 +10,13 @@ from nhip.mail.fields import as_title
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Writing
 from nhip.notices import drafts
-from nhip.sending import outbox
+from nhip.sending import outbox, stop_all
 from web.call import Call
 from web.downloads import rows_download
 from web.inputs import Id
 from web.paging import Paging
 from web.routes.admin import notices as api
+from web.routes.alerts import call_list
 from web.routes.writing import editor
 from web.routing import Nav, page
 
@@ -34,7 +35,15 @@ async def list_page(call: Call, query: Paging) -> Response:
 @page("GET", PATH + "/{id}", Permission.NOTICES_READ)
 async def notice_page(call: Call, id: Id) -> Response:
     notice, catalog = await api.read_notice(call, id), await call.runtime.catalog()
-    return call.render("writing/notice.html", notice=notice, mails=mails_of(call, catalog, notice.writing))
+    async with call.db() as conn:
+        stopped = await stop_all.is_active(conn)
+    return call.render(
+        "writing/notice.html",
+        notice=notice,
+        mails=mails_of(call, catalog, notice.writing),
+        more_texts=await call_list.more_texts(call, notice.roll_call),
+        stopped=stopped,
+    )
 
 
 def mails_of(call: Call, catalog: Catalog, writing: Writing) -> dict[str, Rendered]:

@@ -1,0 +1,1 @@
+"""Alerts: the call list, and the page behind a mail's or a text's link."""
