@@ -1,13 +1,14 @@
 import asyncio
 import shlex
 import sys
-from dataclasses import asdict
+from contextlib import AsyncExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import click
 
 from cli import home, launch, serving, web_server
-from cli.demo import lakeside, sao_mai, school, summary
+from cli.demo import lakeside, phones, sao_mai, school, summary
 from cli.demo.play import play
 from cli.demo.story import Story
 from cli.language import _
@@ -60,7 +61,11 @@ async def _run(story: Story, stack: launch.Stack, then_exit: bool, as_json: bool
     """Plays or reopens the demo. Returns False if it was stopped before the days were played."""
     stop = serving.stop_on_signals()
     urls = home.urls(stack.home, stack.config)
-    async with launch.working(stack, stop) as (runtime, client):
+    async with AsyncExitStack() as parts:
+        if story.has_texts:
+            sms = await parts.enter_async_context(phones.provider(str(urls["mail_ui_url"])))
+            stack = replace(stack, config=stack.config.model_copy(update={"sms": sms}))
+        runtime, client = await parts.enter_async_context(launch.working(stack, stop))
         app = create_app(runtime, client)
         if not (stack.home / school.PLAYED).exists():
             playing = asyncio.create_task(play(story, runtime, client, app, str(urls["mail_ui_url"])))
@@ -104,6 +109,8 @@ def _show_ways_in(
     show_url(_("Timetable"), f"{urls['web_url']}/admin/timetable")
     show_url(_("Campaigns"), f"{urls['web_url']}/admin/campaigns")
     show_url(_("Closure"), f"{urls['web_url']}/admin/closures/1")
+    if story.has_texts:
+        show_url(_("Text messages"), f"{urls['mail_ui_url']}/search?q=to:{phones.DOMAIN}")
     show_url(_("Events"), f"{urls['web_url']}/events")
     if stopped:
         return

@@ -28,6 +28,7 @@ from nhip.school.timetable import closing, events
 from nhip.school.timetable.closure_plans import NewClosure
 from nhip.school.timetable.edit_models import NewEvent
 from nhip.school.timetable.editor import editing
+from nhip.sending.texts import consent
 
 COLOUR = "#27408b"
 ANSWERS = presets.Answers(
@@ -97,6 +98,12 @@ async def begin(runtime: Runtime, send_at: datetime) -> None:
             await pictures.store(editor.conn, COMMAND_LINE, picture, editor.now)
         recital = await events.create(
             editor, _recital(runtime, config.school.day_of(send_at) + timedelta(days=12))
+        )
+        # Not all have agreed, so that the closure's call list has someone on it.
+        ids = await editor.conn.fetch("SELECT id FROM people WHERE phone IS NOT NULL ORDER BY phone, id")
+        answers = {row["id"]: n % 8 != 7 for n, row in enumerate(ids)}
+        await consent.record(
+            editor.conn, runtime.secrets, answers, consent.Source.OFFICE, actor=ACTOR, now=editor.now
         )
         family = await addresses.ensure(editor.conn, runtime.secrets.address_key, lakeside.PARENT)
         await seats.book(
@@ -179,6 +186,7 @@ STORY = Story(
         "signup": True,
         "signup_tags": ["Concerts", "Summer camp"],
     },
+    has_texts=True,
     parent=lakeside.PARENT,
     prepare=prepare,
     begin=begin,

@@ -18,6 +18,7 @@ from nhip.members import settings
 from nhip.policy.hours import TICK_MINUTE
 from nhip.runtime import Runtime
 from nhip.sending import outbox_sender
+from nhip.sending.texts import sender as text_sender
 from workflows.client import run_tick
 
 PLAN_HOUR = 7
@@ -57,6 +58,7 @@ async def play(story: Story, runtime: Runtime, client: Client, app: Starlette, m
             await readers.read_new_mail(number)
     await story.end(runtime, day)
     await outbox_sender.send_due(runtime)
+    await text_sender.send_due(runtime)
 
 
 async def _set_up(story: Story, runtime: Runtime, first: date) -> None:

@@ -20,6 +20,7 @@ class Story:
     command: str
     config: Mapping[str, Any]
     settings: Mapping[str, object]
+    has_texts: bool = False
     parent: str
     """Someone whose calendar is worth a look."""
     prepare: Callable[[Connection, Path, date], Awaitable[None]]
