@@ -22,9 +22,11 @@ from benchmarks.faults.small_relay.record import DayRecord
 from benchmarks.installation import installation
 from benchmarks.proxy import tcp_proxy
 from benchmarks.servers import servers
+from benchmarks.text_providers import stand_in
 from cli.stack.ports import HOST
 from workflows.connection import connect
 
+PUBLIC_URL = "https://mail.example.org"
 OPTIONS = [
     click.Option(
         ["--seed"], default=1, help="Chooses the faults, their order and the mails that they fall on."
@@ -48,13 +50,16 @@ async def measure(small: bool, seed: int = 1, keep: Path | None = None) -> dict[
             "mails_per_connection": 25,
         }
         on = stack.enter_context(servers())
-        runtime = await stack.enter_async_context(installation(on, {"smtp": smtp}))
+        carrier = await stack.enter_async_context(stand_in("twilio", PUBLIC_URL))
+        sms = carrier.settings | {"timeout": size.smtp_timeout, "per_minute": 600}
+        changes = {"smtp": smtp, "sms": sms, "school": {"public_url": PUBLIC_URL}}
+        runtime = await stack.enter_async_context(installation(on, changes))
         if keep:
             stack.callback(shutil.copytree, runtime.home, keep, dirs_exist_ok=True)
         record.reviewers = runtime.config.review.reviewers
         links = [await stack.enter_async_context(tcp_proxy(on.database_url)) for _ in range(2)]
         rig = stack.enter_context(closing(Rig(on, runtime, await connect(runtime.config), clock, links)))
-        await Run(rig, relay, record, size, seed).play()
+        await Run(rig, relay, carrier, record, size, seed).play()
     figures = _figures(record, relay, await small_relay.play())
     figures["one_server"] = supervised = await one_server.play()
     figures["violation_count"] += len(supervised["violations"])
@@ -75,6 +80,8 @@ def _figures(record: Record, relay: Relay, small_school: DayRecord) -> dict[str,
         "notices": len(notices),
         "closure_mails": sum(len(order.mails_of(record, each)) for each in record.reversals),
         "campaign_mails": sum(mail.subject in record.revisions for mail in record.mails),
+        "texts": len(record.texts),
+        "text_rows": dict(Counter(row.status for row in record.text_rows).most_common()),
         "faults": record.faults.total(),
         "faults_by_kind": dict(sorted(record.faults.items())),
         "most_mails_in_flight": relay.most_at_once,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from benchmarks.faults import order, timeliness
+from benchmarks.faults import order, text_judge, timeliness
 from benchmarks.faults.record import FAMILY, Mail, Record
 
 DAY = timedelta(hours=24)
@@ -20,6 +20,7 @@ def violations(record: Record) -> list[str]:
             _notice_rows_agree,
             _campaigns_are_approved,
             order.violations,
+            text_judge.violations,
             timeliness.violations,
         ),
     )

@@ -70,6 +70,30 @@ class Reversal:
     reversing_job: str
 
 
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A text that the provider took."""
+
+    alert: int
+    to: str
+
+
+@dataclass(frozen=True, slots=True)
+class TextRow:
+    alert: int
+    number: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A committed STOP."""
+
+    texts_before: int
+    claimed_before: set[int]
+    """The alerts whose text to that number may still arrive."""
+
+
 @dataclass
 class Revision:
     """One text of a campaign, which may go only between two moments."""
@@ -132,6 +156,13 @@ class Record:
     notice_rows: list[NoticeRow] = field(default_factory=list)
     reversals: list[Reversal] = field(default_factory=list)
     closure_rows: list[NoticeRow] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
+    text_rows: list[TextRow] = field(default_factory=list)
+    alerts: dict[int, set[str]] = field(default_factory=dict)
+    """The numbers that each urgent notice was for."""
+    reversed_alerts: dict[int, int] = field(default_factory=dict)
+    """Each closure's alert, with that of its reversal."""
+    stops: dict[str, Stop] = field(default_factory=dict)
     revisions: dict[str, Revision] = field(default_factory=dict)
     """By subject."""
     greylisted: set[tuple[date, str]] = field(default_factory=set)

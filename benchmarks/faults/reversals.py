@@ -36,7 +36,8 @@ class Reversals:
         for day in self._days:
             files.add("sessions", id=str(day), course_id="choir", title=str(day), date=str(day))
         for n in range(FAMILIES):
-            files.add("people", id=f"f{n}", email=f"{FAMILY}{n}@example.com", name=f"Family {n}", locale="en")
+            reach = {"email": f"{FAMILY}{n}@example.com", "phone": f"+849124{n:05}"}
+            files.add("people", id=f"f{n}", name=f"Family {n}", locale="en", **reach)
             files.add("enrollments", person_id=f"f{n}", course_id="choir")
             files.add("suppressions", email=f"{FAMILY}{n}@example.com", reason="unsubscribed")
         files.write(folder)

@@ -21,6 +21,8 @@ from benchmarks.faults.reversals import Reversals
 from benchmarks.faults.rig import Rig
 from benchmarks.faults.saboteur import Saboteur
 from benchmarks.faults.sizes import PER_MINUTE, Size
+from benchmarks.faults.texts import Texts
+from benchmarks.text_providers import StandIn
 from cli.output import err
 from nhip.members import settings
 from nhip.policy.hours import CLOSING_HOUR, LAST_START_HOUR
@@ -35,13 +37,16 @@ SLOWED_SECONDS_A_MAIL = 0.25
 
 
 class Run:
-    def __init__(self, rig: Rig, relay: Relay, record: Record, size: Size, seed: int) -> None:
+    def __init__(
+        self, rig: Rig, relay: Relay, carrier: StandIn, record: Record, size: Size, seed: int
+    ) -> None:
         self._rig, self._relay, self._record, self._size = rig, relay, record, size
         self._random = Random(seed)
         self._saboteur = Saboteur(rig, relay, record, Random(seed))
         self._notices = Notices(rig, relay, record, Random(seed), size.largest_notice)
         self._campaigns = Campaigns(rig, relay, record)
         self._reversals = Reversals(rig, relay, record)
+        self._texts = Texts(rig, carrier, record, Random(seed))
         self._began = time.monotonic()
 
     async def play(self) -> None:
@@ -51,10 +56,12 @@ class Run:
         *fast_days, paced_day = record.caps
         await school.enrol(rig.runtime, FIRST_DAY, size.people)
         await self._reversals.enrol(FIRST_DAY, size.reversals)
+        await self._texts.enrol(FIRST_DAY)
         async with asyncio.TaskGroup() as tasks:
             watching = [tasks.create_task(work) for work in (self._watch_for_stalls(), rig.supervise(record))]
             await self._at_full_speed([FIRST_DAY, *fast_days])
             await self._at_a_real_pace(paced_day)
+            await self._texts.read_rows()
             for task in watching:
                 task.cancel()
         rows = await rig.fetch(
@@ -121,6 +128,7 @@ class Run:
         faults += [getattr(saboteur, name) for name in Counter(size.others).elements()]
         faults += [getattr(self._notices, name) for name in Counter(size.notices).elements()]
         faults += [self._reversals.reversal] * size.reversals
+        faults += [self._texts.alert] * size.alerts
         last = sum(size.caps) - size.caps[-1] // 3
         # A campaign takes a while, so none begins near the end.
         campaigns = self._spread([self._campaigns.campaign] * size.campaigns, range(20, last // 2))

@@ -24,6 +24,7 @@ class Size:
     notices: dict[str, int]
     campaigns: int
     reversals: int
+    alerts: int
     paced_mails: int
     """The cap of one more day, which is sent at PER_MINUTE with the real waits."""
     paced_crashes: tuple[str, ...] = ()
@@ -52,6 +53,7 @@ SMALL = Size(
     notices={"notice": 2, "cancelled_notice": 1},
     campaigns=1,
     reversals=3,
+    alerts=3,
     paced_mails=150,
 )
 LONG = Size(
@@ -77,6 +79,7 @@ LONG = Size(
     notices={"notice": 20, "cancelled_notice": 10},
     campaigns=3,
     reversals=20,
+    alerts=10,
     paced_mails=400,
     paced_crashes=("worker_killed",),
     planning_crashes=("worker_killed", "postgres_crashed", "temporal_killed"),

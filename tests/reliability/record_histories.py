@@ -25,6 +25,7 @@ from benchmarks.faults.relay import Misdeed, Phase, Relay
 from benchmarks.faults.rig import Clock
 from benchmarks.installation import installation
 from benchmarks.servers import servers
+from benchmarks.text_providers import stand_in
 from nhip.base import log
 from nhip.base.permissions import COMMAND_LINE
 from nhip.campaigns import actions
@@ -32,8 +33,12 @@ from nhip.importing import undo, uploads
 from nhip.insight import weekly_summary
 from nhip.kinds.campaigns import store
 from nhip.kinds.campaigns.model import CampaignText, Content
+from nhip.mail.writing import WrittenText
 from nhip.members import settings
+from nhip.notices import store as notices
+from nhip.notices.audience import Audience
 from nhip.sending import due_work
+from tests.support.texts import AN, consenting
 from workflows import ids
 from workflows.client import run_tick, start_backup
 from workflows.connection import connect
@@ -77,6 +82,7 @@ async def play(runtime, client, relay):
         "due-work": "RunDueWork",
         "due-work-woken": ids.DUE_WORK,
         "campaign": campaign,
+        "alert": await play_an_alert(runtime, client),
         "backup": ids.BACKUP_NOW,
         "mailbox-failed": "PollMailbox",
     }
@@ -121,6 +127,23 @@ async def play_an_import(runtime, client):
     return runs
 
 
+async def play_an_alert(runtime, client):
+    """Its text waits for ten minutes, and it is woken before and after."""
+    await consenting(runtime, {"p0": AN})
+    texts, later = {"vi": WrittenText(subject="Gấp", body="Về sớm.")}, {"text_after_minutes": 10}
+    notice = await notices.send(
+        runtime, Audience(all=True), texts, "k", COMMAND_LINE, despite_stop=False, urgent=True, **later
+    )
+    sweep = Sweep(runtime, client)
+    async with runtime.pool.acquire() as conn:
+        for minutes in (1, 11, 2000):
+            await runtime.clock.move_to(conn, notice.sent_at + timedelta(minutes=minutes))
+            await sweep.wake()
+            await asyncio.sleep(2)
+    await client.get_workflow_handle(name := ids.of("alert", 1)).result()
+    return name
+
+
 def anonymous(text):
     """Without this machine's name and paths, and with one event a line."""
     text = text.replace(f"{os.getpid()}@{socket.gethostname()}", "recorder")
@@ -136,7 +159,10 @@ async def record(names):
     async with await asyncio.start_server(relay.converse, "127.0.0.1", 0, limit=2**20) as listener:
         smtp = {"url": f"smtp://127.0.0.1:{listener.sockets[0].getsockname()[1]}"}
         with servers() as on:
-            async with installation(on, {"smtp": smtp, "rehearsal_waits": True}) as runtime:
+            async with (
+                stand_in("twilio", "") as carrier,
+                installation(on, {"smtp": smtp, "sms": carrier.settings, "rehearsal_waits": True}) as runtime,
+            ):
                 client = await connect(runtime.config)
                 async with worker.running(runtime, client):
                     runs = await play(runtime, client, relay)
