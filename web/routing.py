@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
-from typing import Any, Generic, Literal, ParamSpec, TypedDict, TypeVar, Unpack, get_type_hints
+from typing import Any, Generic, Literal, ParamSpec, Protocol, TypedDict, TypeVar, Unpack, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -120,16 +120,28 @@ def page(
     return lambda handler: Route(method, path, access, handler, is_page=True, **options)
 
 
-@cache
-def table() -> tuple[AnyRoute, ...]:
-    """Every route under web/routes, in the order in which a request is matched against them."""
-    found = [
+class Declaration(Protocol):
+    @property
+    def handler(self) -> Callable[..., object]: ...
+
+
+D = TypeVar("D", bound=Declaration)
+
+
+def declared(sort: type[D]) -> list[D]:
+    """All that the modules under web/routes declare of this sort, leaving out what they only import."""
+    return [
         value
         for module in pkgutil.walk_packages(routes.__path__, f"{routes.__name__}.")
         for value in vars(importlib.import_module(module.name)).values()
-        if isinstance(value, Route) and value.handler.__module__ == module.name
+        if isinstance(value, sort) and value.handler.__module__ == module.name
     ]
-    return tuple(sorted(found, key=_turn))
+
+
+@cache
+def table() -> tuple[AnyRoute, ...]:
+    """Every route under web/routes, in the order in which a request is matched against them."""
+    return tuple(sorted(declared(Route), key=_turn))
 
 
 def _turn(route: AnyRoute) -> tuple[bool, list[tuple[bool, str]]]:

@@ -2,10 +2,13 @@
 
 from starlette.responses import Response
 
+from nhip.base.db import Connection
 from nhip.base.i18n import N_
 from nhip.calendar import class_reminders
 from nhip.mail.links import PATH
+from nhip.members import settings
 from web.call import Call
+from web.family_page import Place, Visit, part
 from web.inputs import Form
 from web.routes.calendar.agenda_api import address_of
 from web.routes.calendar.signed_reader import address_by_link
@@ -16,6 +19,13 @@ SWITCHED = {True: N_("Class reminders are on."), False: N_("Class reminders are 
 
 class ReminderForm(Form):
     wanted: bool = False
+
+
+@part(Place.SETTINGS, "family/class_reminders.html", order=20)
+async def own_reminders(call: Call, conn: Connection, visit: Visit) -> dict[str, bool] | None:
+    if not (await settings.read(conn, call.config)).class_reminders:
+        return None
+    return {"wanted": await class_reminders.are_wanted(conn, visit.address_id)}
 
 
 @page("POST", "/calendar/class-reminders", Access.PERSON)

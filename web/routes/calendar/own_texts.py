@@ -2,9 +2,11 @@
 
 from starlette.responses import Response
 
+from nhip.base.db import Connection
 from nhip.base.errors import ConflictError
 from nhip.school.people import texting
 from web.call import Call
+from web.family_page import Place, Visit, part
 from web.inputs import Form
 from web.routes.calendar.agenda_api import address_of
 from web.routing import Access, page
@@ -14,6 +16,11 @@ class TextsForm(Form):
     person_id: str
     number: str
     wanted: bool
+
+
+@part(Place.SETTINGS, "family/texts.html", order=50)
+async def own_answers(call: Call, conn: Connection, visit: Visit) -> object:
+    return await texting.of_address(conn, call.runtime, visit.address_id, visit.now)
 
 
 @page("POST", "/calendar/texts", Access.PERSON)
