@@ -204,10 +204,15 @@ class RandomSchool:
                 *(id_, rule, NOW),
             )
         for id_, lines in IMPORTED.items():
-            entry = f"UID:{id_}\nSUMMARY:x\nDTSTART:{await self.runtime.clock.now(self.db):%Y%m%d}\n{lines}"
+            entry = (
+                f"UID:{id_}\nSUMMARY:{id_}\nDTSTART:{await self.runtime.clock.now(self.db):%Y%m%d}\n{lines}"
+            )
             stream = io.BytesIO(f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{entry}\nEND:VEVENT\nEND:VCALENDAR".encode())
             await import_streams(
-                self.runtime, Scope.unlimited("test"), [Source(named("events"), "a.ics", stream)], Options()
+                self.runtime,
+                Scope.unlimited("test"),
+                [Source(named("events"), f"{id_}.ics", stream)],
+                Options(),
             )
             await self.db.execute("UPDATE events SET id = $1, all_day = false WHERE id LIKE 'ics-%'", id_)
         for table, (keys, columns) in self.tables.items():
