@@ -108,9 +108,14 @@ class Office:
         self._changing_until = max(self._changing_until, self.now + lasting)
         self._is_stale = True
 
+    @property
+    def is_settled(self):
+        """Whether the news of every change has had its time."""
+        return self.now >= self._changing_until
+
     def foretell(self, day, said, check, knows_calendar=False):
         """Has `check()` compare a forecast with the relay when the day is over, if nothing has changed."""
-        if not self.smtp.faults and (knows_calendar or self.now >= self._changing_until):
+        if not self.smtp.faults and (knows_calendar or self.is_settled):
             self._foretold[day].setdefault(said, (self.now, check))
 
     async def take(self, step):

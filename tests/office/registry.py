@@ -2,11 +2,25 @@
 
 import importlib
 import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from hypothesis import strategies as st
+ACTIONS, PROMISES, CLAIMS = defaultdict(list), [], []
+"""The actions are by subject."""
 
-ACTIONS, PROMISES, CLAIMS = [], [], []
+
+@dataclass
+class Action:
+    function: Callable
+    weight: int
+    choices: dict[str, Sequence]
+    """What each argument may be."""
+
+
+def subject_of(function):
+    return function.__module__.rpartition(".")[2]
 
 
 class Step:
@@ -17,14 +31,15 @@ class Step:
 
     def __repr__(self):
         given = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
-        return f"{self.function.__module__.rpartition('.')[2]}.{self.function.__name__}({given})"
+        return f"{subject_of(self.function)}.{self.function.__name__}({given})"
 
 
-def action(weight=1, **strategies):
+def action(weight=1, **choices):
     """Declares `async def f(office, **arguments)`. It is drawn `weight` times as often as the rarest."""
 
     def declare(function):
-        ACTIONS.extend([(function, strategies)] * weight)
+        if weight:
+            ACTIONS[subject_of(function)].append(Action(function, weight, choices))
         return lambda **arguments: Step(function, arguments)
 
     return declare
@@ -43,17 +58,13 @@ def claim(function):
 
 
 def load_subjects():
-    for subject in pkgutil.iter_modules([Path(__file__).parent / "subjects"]):
-        importlib.import_module(f"tests.office.subjects.{subject.name}")
+    """The modules, by name."""
+    names = (subject.name for subject in pkgutil.iter_modules([Path(__file__).parent / "subjects"]))
+    return {name: importlib.import_module(f"tests.office.subjects.{name}") for name in names}
 
 
-@st.composite
-def any_step(draw):
-    function, strategies = draw(st.sampled_from(ACTIONS))
-    return Step(function, {name: draw(strategy) for name, strategy in strategies.items()})
-
-
-WHICH = st.integers(0, 11)
+EITHER = (False, True)
+WHICH = range(12)
 """Chooses among whatever there is by then: see `nth`."""
 
 

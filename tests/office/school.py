@@ -12,6 +12,8 @@ import worker
 from nhip.access import tokens
 from nhip.base import wake_ups
 from nhip.base.permissions import Scope
+from nhip.calendar import agenda
+from nhip.calendar.times import Span
 from nhip.runtime import open_runtime
 from nhip.sending import outbox_sender
 from tests.office.office import OPENS_AT
@@ -81,6 +83,20 @@ class School:
         await outbox_sender.send_due(self.runtime)
         await self._sweep.until_idle()
         assert not [entry for entry in self._log if entry.get("exc_info")]
+
+    async def agenda(self, email):
+        """The sessions that this address is shown, from the opening day on and beyond the API's 60 days."""
+        zone = self.runtime.config.school.zone
+        start = OPENS_AT.replace(tzinfo=zone).astimezone(UTC)
+        async with self.runtime.pool.acquire() as conn:
+            address_id = await conn.fetchval("SELECT id FROM addresses WHERE email = $1", email)
+            items = await agenda.read(conn, address_id, Span(start, start + timedelta(days=1000)), zone)
+        return [item for item in items if item.type == "session"]
+
+    async def run_ids(self):
+        """By session. The API does not say which run a session is of."""
+        async with self.runtime.pool.acquire() as conn:
+            return dict(await conn.fetch("SELECT session_id, run_id FROM weekly_run_sessions"))
 
     async def now(self):
         async with self.runtime.pool.acquire() as conn:

@@ -6,10 +6,8 @@ import re
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.office import EDITS_SETTLE
-from tests.office.registry import action, claim, promise
+from tests.office.registry import EITHER, action, claim, promise
 from tests.office.subjects.imports import confirm
 from tests.office.subjects.people import COURSES, People
 from tests.support.calendar_files import export
@@ -54,9 +52,7 @@ async def upload(office, app):
     return await confirm(office, page.url.path)
 
 
-@action(
-    weight=2, week=st.integers(1, WEEKS - 1), hour=st.sampled_from([None, 9, 10, 11]), new_uids=st.booleans()
-)
+@action(weight=2, week=range(1, WEEKS), hour=[None, 9, 10, 11], new_uids=EITHER)
 async def import_a_later_export(office, week, hour, new_uids):
     app = office[OtherApp]
     if not app.first_day:

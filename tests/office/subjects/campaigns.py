@@ -5,10 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from hypothesis import strategies as st
-
 from tests.office.office import API, ENGINE, Received
-from tests.office.registry import WHICH, action, claim, nth, promise
+from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
 from tests.office.subjects import files, pasting, pictures
 from tests.office.subjects.erasure import Erased
 from tests.office.subjects.events import Events
@@ -20,8 +18,8 @@ from tests.support.general import ADMIN
 PATH = f"{API}/campaigns"
 RUNNING = ("in_review", "scheduled", "sending")
 ENDED = ("sent", "expired", "cancelled")
-WHEN = st.sampled_from(["now", "now", "09:40", "21:40", "tomorrow 08:00", "window"])
-HOW_FAR = st.sampled_from(["approve", "approve", "approve", "submit", "save"])
+WHEN = ["now", "now", "09:40", "21:40", "tomorrow 08:00", "window"]
+HOW_FAR = ["approve", "approve", "approve", "submit", "save"]
 
 
 @dataclass
@@ -94,8 +92,8 @@ def samples(office, campaign, reviewer):
 @action(
     weight=6,
     when=WHEN,
-    donors_only=st.booleans(),
-    extra=st.sampled_from([None, None, "event", "picture", "file", "pasted", "two subjects"]),
+    donors_only=EITHER,
+    extra=[None, None, "event", "picture", "file", "pasted", "two subjects"],
     how_far=HOW_FAR,
 )
 async def write(office, when, donors_only, extra, how_far):
@@ -151,14 +149,14 @@ async def _press(office, campaign, button):
     return link and await office.do("POST", link, client=office.stranger, may_refuse=[409])
 
 
-@action(weight=3, which=WHICH, how_far=st.sampled_from(["approve", "approve", "submit"]))
+@action(weight=3, which=WHICH, how_far=["approve", "approve", "submit"])
 async def release(office, which, how_far):
     waiting = [one for one in await open_ones(office) if not one.approved or "hold" in one.stopped_by]
     if campaign := nth(waiting, which):
         await _release(office, campaign, how_far)
 
 
-@action(weight=3, which=WHICH, keep_block=st.booleans(), how_far=HOW_FAR)
+@action(weight=3, which=WHICH, keep_block=EITHER, how_far=HOW_FAR)
 async def mend(office, which, keep_block, how_far):
     if campaign := nth(await open_ones(office), which):
         campaign.version += 1
@@ -169,7 +167,7 @@ async def mend(office, which, keep_block, how_far):
         await _release(office, campaign, how_far)
 
 
-@action(weight=4, which=WHICH, how=st.sampled_from(["pause", "pause", "hold", "cancel"]))
+@action(weight=4, which=WHICH, how=["pause", "pause", "hold", "cancel"])
 async def stop(office, which, how):
     if not (campaign := nth(await open_ones(office), which)):
         return

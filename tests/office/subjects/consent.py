@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, nth, promise
+from tests.office.registry import EITHER, WHICH, action, nth, promise
 from tests.office.subjects.people import People
 from tests.support.forms import form_in
 
@@ -44,7 +42,7 @@ async def unsubscribe_by_phone(office, who):
     opt_out(office, email)
 
 
-@action(which=WHICH, weekly=st.booleans(), muted=st.sampled_from([[], ["news"], ["events"]]))
+@action(which=WHICH, weekly=EITHER, muted=[[], ["news"], ["events"]])
 async def choose_preferences(office, which, weekly, muted):
     """Choosing a cadence also lifts an unsubscribe."""
     accounts = office[People].accounts()

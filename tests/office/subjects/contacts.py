@@ -1,8 +1,6 @@
 """Contacts from an old list are asked whether they want mail, and get nothing else until they say yes."""
 
-from hypothesis import strategies as st
-
-from tests.office.registry import WHICH, action, nth, promise
+from tests.office.registry import EITHER, WHICH, action, nth, promise
 from tests.office.subjects import imports, settings
 from tests.office.subjects.consent import Consent, opt_out
 from tests.office.subjects.people import Adult, People
@@ -13,7 +11,7 @@ class SaidYes(set):
     pass
 
 
-@action(count=st.integers(1, 2))
+@action(count=range(1, 3))
 async def import_contacts(office, count):
     people = office[People]
     emails = [people.new_email("contact") for _ in range(count)]
@@ -24,7 +22,7 @@ async def import_contacts(office, count):
     await settings.change(office, legacy_cold="once", live_classes=office[settings.Switches].live_classes)
 
 
-@action(weight=2, which=WHICH, yes=st.booleans())
+@action(weight=2, which=WHICH, yes=EITHER)
 async def answer(office, which, yes):
     if not (mail := nth(office.got(kind="reconnect"), which)):
         return

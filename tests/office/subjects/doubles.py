@@ -1,9 +1,7 @@
 """A parent or a child is entered twice, and the office merges the two."""
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, claim, nth
+from tests.office.registry import EITHER, WHICH, action, claim, nth
 from tests.office.subjects.consent import opt_out
 from tests.office.subjects.people import COURSES, TAG, People
 
@@ -21,7 +19,7 @@ async def _merge(office, kept_id, **double):
     office[Doubles].merged.add(made.json()["id"])
 
 
-@action(family=WHICH, unsubscribed=st.booleans())
+@action(family=WHICH, unsubscribed=EITHER)
 async def merge_a_parent_with_her_old_contact(office, family, unsubscribed):
     people = office[People]
     adult = nth(people.families, family).guardians[0]

@@ -3,6 +3,8 @@
 from tests.office.registry import WHICH, action, nth
 from tests.office.subjects.campaigns import open_ones
 
+NEEDS = ("campaigns",)
+
 
 @action(weight=2, which=WHICH)
 async def look_back(office, which):

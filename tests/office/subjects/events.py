@@ -3,10 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API, EDITS_SETTLE
-from tests.office.registry import WHICH, action, nth, promise
+from tests.office.registry import EITHER, WHICH, action, nth, promise
 from tests.office.subjects.people import People
 
 
@@ -33,12 +31,12 @@ async def add(office, days):
     events[title] = Event((await office.do("POST", f"{API}/events", new)).json()["id"], title)
 
 
-@action(weight=2, days=st.integers(2, 9))
+@action(weight=2, days=range(2, 10))
 async def add_event(office, days):
     await add(office, days)
 
 
-@action(weight=2, which=WHICH, cancel=st.booleans())
+@action(weight=2, which=WHICH, cancel=EITHER)
 async def change_event(office, which, cancel):
     """Cancels it or puts it back on, or else moves it to another hall."""
     event = nth(office[Events].by_title.values(), which)

@@ -7,6 +7,8 @@ from tests.office.office import API
 from tests.office.registry import action, claim, promise
 from tests.support.writing import pdf
 
+NEEDS = ("campaigns",)
+
 
 @dataclass
 class Files:

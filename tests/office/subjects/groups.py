@@ -22,4 +22,6 @@ async def save_the_group_of_families(office):
 async def the_group_of_families_counts_them(office):
     if group := office[Groups].families:
         families = {email for course in COURSES for email in office[People].of_course(course)} - {MENTOR}
-        assert (await office.get(f"{API}/groups/{group}"))["count"] == len(families)
+        others = {one.email for f in office[People].families if f.has_other_classes for one in f.guardians}
+        count = (await office.get(f"{API}/groups/{group}"))["count"]
+        assert len(families) <= count <= len(families | others & office[People].active())

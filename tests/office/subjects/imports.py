@@ -3,10 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, claim, nth
+from tests.office.registry import EITHER, WHICH, action, claim, nth
 from tests.office.subjects.consent import opt_out
 from tests.office.subjects.people import TAG, Adult, People
 from tests.support.forms import form_in
@@ -36,7 +34,7 @@ async def confirm(office, upload_path, **ticks):
     return result.url.path
 
 
-@action(weight=2, count=st.integers(1, 3), tagged=st.booleans())
+@action(weight=2, count=range(1, 4), tagged=EITHER)
 async def import_people(office, count, tagged):
     people = office[People]
     emails = [people.new_email("friend") for _ in range(count)]

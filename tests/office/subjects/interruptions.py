@@ -2,13 +2,12 @@
 
 import asyncio
 
-from hypothesis import strategies as st
-
 from tests.office.registry import action
 from tests.office.school import School
 from tests.office.subjects import campaigns, clock, consent, events, notices, plan, settings, timetable
 from tests.support.smtp import Fault
 
+NEEDS = ("campaigns", "settings")
 SENDINGS = [
     campaigns.write(when="now", donors_only=False, extra="event", how_far="approve"),
     campaigns.write(when="now", donors_only=False, extra=None, how_far="approve"),
@@ -36,7 +35,7 @@ class HangsOnMembers(Fault):
         return to not in School.staff and super().strikes(phase, sender, to)
 
 
-@action(weight=5, sending=st.sampled_from(SENDINGS), after=st.integers(0, 2), button=st.sampled_from(BUTTONS))
+@action(weight=5, sending=SENDINGS, after=range(3), button=BUTTONS)
 async def interrupt(office, sending, after, button):
     smtp = office.smtp
     if smtp.faults:

@@ -3,8 +3,7 @@
 import csv
 import io
 from dataclasses import dataclass, field
-
-from hypothesis import strategies as st
+from itertools import combinations, product
 
 from tests.office.office import API
 from tests.office.registry import action, claim
@@ -14,7 +13,8 @@ PUPIL, SUBJECTS = "Quill Zephyr", ("Oboe", "Tuba")
 COLUMNS = ("learner", "title", "weekday", "start_time", "venue")
 # After the days that the other subjects close and count.
 FIRST_DAY, LAST_DAY = 400, 430
-LESSON = st.tuples(st.sampled_from(SUBJECTS), st.sampled_from(["Monday", "Thursday"]))
+LESSONS = list(product(SUBJECTS, ["Monday", "Thursday"]))
+SHEETS = [lessons for count in (1, 2, 3) for lessons in combinations(LESSONS, count)]
 
 
 @dataclass
@@ -25,7 +25,7 @@ class LessonSheet:
     """The page of an import that only changed rows, and the rows before it."""
 
 
-@action(weight=2, lessons=st.lists(LESSON, min_size=1, max_size=3, unique=True), hour=st.integers(15, 16))
+@action(weight=2, lessons=SHEETS, hour=range(15, 17))
 async def import_lesson_sheet(office, lessons, hour):
     sheet = office[LessonSheet]
     if not sheet.dates:

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.office import API, EDITS_SETTLE, OPENS_AT
-from tests.office.registry import WHICH, action, claim, nth, promise
+from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
 from tests.office.subjects.people import MENTOR, Family, People
 from tests.office.subjects.settings import Switches
 
@@ -27,7 +25,7 @@ class Lessons(list):
         return [one for one in self if any(one.family is family for family in office[People].families)]
 
 
-@action(family=WHICH, twice=st.booleans())
+@action(family=WHICH, twice=EITHER)
 async def start_lesson(office, family, twice):
     family, n = nth(office[People].families, family), len(office[Lessons])
     new = {"learner_id": family.child_id, "subject": f"Harp {n:03}", "mentor_id": "mentor", "venue": "Loft"}
@@ -35,10 +33,11 @@ async def start_lesson(office, family, twice):
     new["last_date"] = str(FIRST + timedelta(weeks=WEEKS - 1))
     made = [(await office.do("POST", f"{API}/private-lessons", new)).json() for _ in range(1 + twice)]
     assert [each["sessions_added"] for each in made] == [WEEKS, 0][: 1 + twice]
+    family.has_other_classes = True
     office[Lessons].append(Lesson(made[0]["course_id"], new["subject"], family))
 
 
-@action(which=WHICH, weeks=st.integers(0, WEEKS - 1))
+@action(which=WHICH, weeks=range(WEEKS))
 async def end_lesson(office, which, weeks):
     if lesson := nth(office[Lessons].of_present_families(office), which):
         last = FIRST + timedelta(weeks=weeks, days=-1)

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, claim, nth
+from tests.office.registry import EITHER, WHICH, action, claim, nth
 from tests.office.subjects.people import People
 from tests.office.subjects.relay import Relay
 
@@ -37,12 +35,13 @@ async def found_band(office, band):
     await office.do("POST", f"{API}/sessions", run)
     band.players = office[People].families[:3]
     for family in band.players:
+        family.has_other_classes = True
         await office.do(
             "PUT", f"{API}/enrollments", {"person_id": family.child_id, "course_id": band.course_id}
         )
 
 
-@action(weight=2, which=WHICH, someone_leaves=st.booleans(), twice=st.booleans())
+@action(weight=2, which=WHICH, someone_leaves=EITHER, twice=EITHER)
 async def roll_over(office, which, someone_leaves, twice):
     if not (band := office[Band]).course_id:
         await found_band(office, band)

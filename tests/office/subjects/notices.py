@@ -4,10 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, claim, nth, promise
+from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
 from tests.office.subjects.fields import SEAT
 from tests.office.subjects.languages import IN_VIETNAMESE
 from tests.office.subjects.people import COURSES, TAG, People
@@ -37,7 +35,7 @@ def concerned(office, course):
     return office[People].of_course(course) if course else office[People].accounts()
 
 
-@action(weight=3, course=st.sampled_from([*COURSES, TAG, None]), twice=st.booleans())
+@action(weight=3, course=[*COURSES, TAG, None], twice=EITHER)
 async def send_notice(office, course, twice):
     subject, switches = f"Notice {len(office[Notices])}", office[Switches]
     to = {"course_id": course} if course else {"all": True}

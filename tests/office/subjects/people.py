@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, nth, promise
+from tests.office.registry import EITHER, WHICH, action, nth, promise
 
 COURSES = ("piano", "choir")
 MENTOR = "mentor@example.com"
@@ -28,6 +26,8 @@ class Family:
     guardians: list[Adult]
     courses: set[str]
     former_emails: set[str] = field(default_factory=set)
+    has_other_classes: bool = False
+    """Whether the child has had any outside COURSES, which may have ended."""
 
 
 @dataclass
@@ -68,7 +68,7 @@ async def add(office, course, second_guardian):
         family.guardians.append(people.adults[email])
 
 
-@action(course=WHICH, second_guardian=st.booleans())
+@action(course=WHICH, second_guardian=EITHER)
 async def add_family(office, course, second_guardian):
     await add(office, course, second_guardian)
 

@@ -6,6 +6,8 @@ from tests.office.office import API
 from tests.office.registry import action, promise
 from tests.support.writing import photo
 
+NEEDS = ("campaigns",)
+
 
 @dataclass
 class Pictures:

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from datetime import timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.office import ENGINE
 from tests.office.registry import WHICH, action, claim, nth, promise
 
@@ -12,7 +10,7 @@ WHOLE_DAY = "*"
 REVIEW = timedelta(hours=24)
 SLACK = timedelta(minutes=2)
 """A mail's time is noted when its step has ended."""
-DAY = st.sampled_from([0, 0, 1])
+DAY = [0, 0, 1]
 
 
 class Holds(defaultdict):

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.registry import WHICH, action, nth, promise
 from tests.office.subjects.people import People
 
@@ -33,7 +31,7 @@ def has_caught_up(office):
     return not office.smtp.faults and (healed_at is None or office.now - healed_at > RECOVERY)
 
 
-@action(weight=3, fault=st.sampled_from(["down", "greylists", "no such mailbox", "no answer"]), who=WHICH)
+@action(weight=3, fault=["down", "greylists", "no such mailbox", "no answer"], who=WHICH)
 async def fail(office, fault, who):
     smtp, email = office.smtp, nth(office[People].adults, who)
     if fault == "down":

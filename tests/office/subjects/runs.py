@@ -3,13 +3,11 @@
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
 from tests.office.registry import action, claim
 
 MOST_WEEKS = 8
-WEEKS = st.integers(0, MOST_WEEKS - 1)
+WEEKS = range(MOST_WEEKS)
 SATURDAY = 5
 
 
@@ -44,7 +42,7 @@ async def sessions_on(office):
     return {one["date"]: one for one in sessions if one["status"] == "scheduled"}
 
 
-@action(week=WEEKS, hour=st.integers(14, 18))
+@action(week=WEEKS, hour=range(14, 19))
 async def change_run(office, week, hour):
     run = await the_run(office)
     if week < run.weeks and hour != run.hours[-1]:
@@ -68,7 +66,7 @@ async def move_a_runs_session(office, week):
         run.moved[week] = run.hours[week]
 
 
-@action(week=st.integers(0, 3))
+@action(week=range(4))
 async def add_or_remove_holiday(office, week):
     run = await the_run(office)
     if week in run.holidays:

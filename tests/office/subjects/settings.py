@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import ENGINE
 from tests.office.registry import action, claim, promise
 
@@ -42,20 +40,20 @@ async def go_live(office):
         switches.newsletters = switches.calendar_mail = True
 
 
-@action(mode=st.sampled_from(["preview", "off"]))
+@action(mode=["preview", "off"])
 async def leave_live(office, mode):
     await change(office, mode=mode)
     office[Switches].mode = mode
     office[Switches].stopped &= mode == "off"
 
 
-@action(weight=3, cap=st.sampled_from([2, 3, 5, 100]))
+@action(weight=3, cap=[2, 3, 5, 100])
 async def set_cap(office, cap):
     await change(office, cap_start=cap, cap_max=cap)
     office[Switches].cap = cap
 
 
-@action(what=st.sampled_from(["newsletters", "invitations", "invitations"]))
+@action(what=["newsletters", "invitations", "invitations"])
 async def switch(office, what):
     switches = office[Switches]
     setattr(switches, what, not getattr(switches, what))

@@ -3,10 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import action, claim, promise
+from tests.office.registry import EITHER, action, claim, promise
 from tests.office.subjects.people import COURSES, MENTOR, People
 from tests.office.subjects.relay import Relay, has_caught_up
 from tests.office.subjects.settings import Switches
@@ -47,7 +45,7 @@ async def _add_sessions(office):
         await office.do("POST", f"/v1/ingest/{entity}", rows, client=office.school.program)
 
 
-@action(weight=2, twice=st.booleans())
+@action(weight=2, twice=EITHER)
 async def give_a_substitute_or_take_it_back(office, twice):
     absence, switches = office[Absence], office[Switches]
     if not absence.days:

@@ -1,7 +1,5 @@
 """A person's page: every mail that the address got, what it will get, and why it gets nothing."""
 
-from hypothesis import strategies as st
-
 from tests.office.office import API, ENGINE
 from tests.office.registry import WHICH, action, claim, nth
 from tests.office.school import School
@@ -26,7 +24,7 @@ async def timeline(office, email):
     return path, [one for one in (await office.get(path))["items"] if one["status"] in ("sent", "unknown")]
 
 
-@action(weight=2, who=WHICH, which=st.integers(0, 1))
+@action(weight=2, who=WHICH, which=range(2))
 async def send_anew(office, who, which):
     email = nth(office[People].adults, who)
     path, went = await timeline(office, email)

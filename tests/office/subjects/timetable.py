@@ -4,18 +4,16 @@ import re
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
-from hypothesis import strategies as st
-
 from tests.office.office import API, EDITS_SETTLE
-from tests.office.registry import WHICH, action, claim, nth, promise
+from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
+from tests.office.subjects.agendas import CANCELLED, Readers
 from tests.office.subjects.people import COURSES, MENTOR, People
 from tests.office.subjects.relay import Relay, has_caught_up
 from tests.office.subjects.settings import Switches
 
 DAYS = 40
 ENDS_AT_HOUR = 19
-SOON = st.integers(0, 2)
-CANCELLED = "is cancelled|Cancelled:|đã bị huỷ|Đã huỷ:"
+SOON = range(3)
 
 
 @dataclass
@@ -102,7 +100,7 @@ async def make_timetable(office):
         await office.do("POST", f"/v1/ingest/{entity}", rows, client=office.school.program)
 
 
-@action(weight=3, day=SOON, course=st.sampled_from(COURSES), cancel=st.booleans())
+@action(weight=3, day=SOON, course=COURSES, cancel=EITHER)
 async def change_session(office, day, course, cancel):
     """Cancels it or puts it back on, or else moves it to another room."""
     (session,) = office[Timetable].on(office.day(day), course)
@@ -120,9 +118,9 @@ async def change_session(office, day, course, cancel):
 @action(
     weight=4,
     day=SOON,
-    course=st.sampled_from([None, *COURSES]),
-    more=st.sampled_from([0, 0, 2]),
-    away=st.booleans(),
+    course=[None, *COURSES],
+    more=[0, 0, 2],
+    away=EITHER,
 )
 async def close_day(office, day, course, more=0, away=False):
     """With `away`, it is the mentor's absence."""
@@ -145,7 +143,7 @@ async def close_day(office, day, course, more=0, away=False):
         kept = [each for one in timetable.closures if not one.reversed for each in one.sessions + one.held]
         held = [one for one in covered if one.cancelled and one in kept and is_to_come(office, one)]
     made = (await office.do("POST", f"{API}/closures", closing | sending)).json()
-    assert sorted(made["session_ids"]) == sorted(one.id for one in sessions)
+    assert {*made["session_ids"]} & timetable.sessions.keys() == {one.id for one in sessions}
     timetable.closures.append(
         Closure(made["id"], sessions, message, sessions + held if away else covered, held)
     )
@@ -236,6 +234,9 @@ async def a_closure_counts_and_names_whom_it_reached(office):
         said = await office.get(f"{API}/closures/{closure.id}")
         heard = {mail.to for mail in office.mails if any(one.id in said_in(mail) for one in closure.covered)}
         got = {mail.to for mail in office.mails if closure.message in mail.text}
+        # Other subjects have sessions on its days too.
+        days = {one.day for one in closure.covered}
+        heard |= got | {email for email, reader in office[Readers].items() if days & reader.days_heard_of}
         assert said["mail"]["sent"] + said["mail"]["unknown"] <= len(heard)
         for missed in said["not_reached"]:
             assert missed["email"] not in got or missed["status"] == "unknown", missed

@@ -3,16 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
 from tests.office.registry import action, claim
 from tests.office.subjects import imports
 from tests.support.forms import form_in
 
 PUPILS = ("pupil-a", "pupil-b")
-PUPIL = st.sampled_from(PUPILS)
-ALLERGY = st.sampled_from(("", "nuts", "milk", "eggs"))
+PUPIL = PUPILS
+ALLERGY = ("", "nuts", "milk", "eggs")
 
 
 @dataclass
@@ -44,7 +42,7 @@ async def the_list(office):
     return weekly
 
 
-@action(weight=2, pupil=PUPIL, allergy=ALLERGY, side=st.sampled_from(("here", "file")))
+@action(weight=2, pupil=PUPIL, allergy=ALLERGY, side=("here", "file"))
 async def upload_the_weekly_list(office, pupil, allergy, side):
     weekly = await the_list(office)
     listed, stored = weekly.listed, weekly.stored
