@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     """Of a session that is on. One that is cancelled has None."""
 
     when: str
-    """In English."""
+    """In the school's language."""
     place: str
     has_substitute: bool
 
@@ -50,8 +50,9 @@ class Readers(defaultdict):
         super().__init__(Reader)
 
 
-def written(office, span, language="en"):
-    return office.school.runtime.config.school.times_for(language).span(span.starts_at, span.ends_at).lower()
+def written(office, span, language=None):
+    school = office.school.runtime.config.school
+    return school.times_for(school.locale_for(language)).span(span.starts_at, span.ends_at).lower()
 
 
 def plan_of(office, item):
@@ -61,7 +62,7 @@ def plan_of(office, item):
 
 def entries(mail, titles):
     """Each session's title, its first line with a time, and all its text."""
-    parts = re.split(rf"^(?:\* )?({'|'.join(map(re.escape, titles))})\b", mail.text, flags=re.M)
+    parts = re.split(rf"^(?:\* )?(?:\w+: )?({'|'.join(map(re.escape, titles))})\b", mail.text, flags=re.M)
     assert not re.search(TIMES, parts[0]), f"{mail} names a class that is not theirs:\n{mail.text}"
     for title, text in zip(parts[1::2], parts[2::2], strict=True):
         if lines := [line for line in text.splitlines() if re.search(TIMES, line)]:
@@ -73,7 +74,7 @@ def meanings(office, reader, title, line, text):
     """The reader's sessions that an entry can be about, each with what it then says."""
     for item in (one for one in reader.items.values() if one.title == title):
         for span in reader.times[item.id]:
-            if any(written(office, span, language) in line for language in ("en", "vi")):
+            if any(written(office, span, language) in line for language in (None, "vi")):
                 place = re.search(r"(?:· |(?:Where|Nơi học):? +)(.+)", text)
                 plan = place and Plan(written(office, span), place[1], bool(re.search(SUBSTITUTE, text)))
                 yield item, span, None if re.search(CANCELLED, text) else plan

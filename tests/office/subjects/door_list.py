@@ -3,16 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-from hypothesis import strategies as st
-
 from tests.office.office import API
-from tests.office.registry import WHICH, action, claim, nth, promise
+from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
 from tests.office.subjects import settings
 from tests.office.subjects.people import TAG, People
 from tests.office.subjects.settings import Switches
 
 CAPACITY = 3
-SEATS = st.integers(1, 3)
+SEATS = range(1, 4)
 
 
 @dataclass
@@ -49,7 +47,7 @@ async def add_or_copy_gala(office):
     await add(office)
 
 
-@action(weight=3, which=WHICH, who=WHICH, seats=SEATS, phoned=st.booleans())
+@action(weight=3, which=WHICH, who=WHICH, seats=SEATS, phoned=EITHER)
 async def book_at_the_door(office, which, who, seats, phoned):
     if not office[Galas].ids:
         await add(office)
@@ -63,7 +61,7 @@ async def book_at_the_door(office, which, who, seats, phoned):
         await office.do("POST", f"{API}/door-lists/{gala}", caller, may_refuse=[409])
 
 
-@action(weight=2, which=WHICH, who=WHICH, seats=st.integers(0, 3))
+@action(weight=2, which=WHICH, who=WHICH, seats=range(4))
 async def change_or_release_booking(office, which, who, seats):
     gala = nth(office[Galas].ids, which) if office[Galas].ids else None
     if not gala or not (listed := await bookings(office, gala)):
@@ -77,7 +75,7 @@ async def change_or_release_booking(office, which, who, seats):
 
 @promise
 def a_receipt_has_the_last_count(office, mail):
-    if mail.kind == "booking_receipt" and not mail.subject.startswith(("Booking released", "Đã huỷ")):
+    if re.match("(Booked|On the waiting list|Đã giữ chỗ|Trong danh sách chờ): Gala", mail.subject):
         gala = office[Galas].ids[int(re.search(r"Gala (\d+)", mail.subject)[1]) - 1]
         assert int(re.search(r"(?:Seats|Số chỗ): (\d+)", mail.text)[1]) == office[Galas].seats[gala, mail.to]
 
