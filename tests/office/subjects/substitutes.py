@@ -63,7 +63,10 @@ async def give_a_substitute_or_take_it_back(office, twice):
             made = (await office.do("POST", f"{API}/closures", away | again | sending)).json()
             assert made["was_closed_already"] == (made["id"] == absence.id)
             absence.id = made["id"]
-        assert len(made["substitutions"]) == len(absence.days)
+        # An imported class may be on these days too.
+        assert {one["session_id"] for one in made["substitutions"]} >= {
+            f"master-{day}" for day in absence.days
+        }
     absence.owed_to, absence.stops = families(office), switches.stops
     switches.allowed.add(TITLE)
 
@@ -73,7 +76,10 @@ def news_of_a_substitute_is_true_and_whole_and_goes_only_to_the_class(office, ma
     if TITLE in mail.text and mail.to != MENTOR:
         assert mail.to in families(office)
         assert names_substitute(mail) == bool(office[Absence].id)
-        assert len(re.findall("teaches this session|buổi này", mail.text)) == len(office[Absence].days)
+        own = [card for card in mail.text.split("\n\n") if TITLE in card]
+        assert sum(bool(re.search("teaches this session|buổi này", card)) for card in own) == len(
+            office[Absence].days
+        )
 
 
 @claim

@@ -58,9 +58,9 @@ def said_in(mail):
     """What a mail says of each session that it names: that it is cancelled, or its room."""
     parts = re.split(r"Lesson (\d+)", mail.text)
     return {
-        id: "cancelled" if re.search(CANCELLED, text) else room[0]
+        id: "cancelled" if re.match(CANCELLED, said[0]) else said[0]
         for id, text in zip(parts[1::2], parts[2::2], strict=True)
-        if (room := re.search(rf"Room \d+|{CANCELLED}", text))
+        if (said := re.search(rf"Room \d+|{CANCELLED}", text))
     }
 
 
