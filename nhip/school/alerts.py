@@ -46,8 +46,8 @@ async def recheck(conn: Connection, config: Config, now: datetime) -> None:
 async def follow(runtime: Runtime, alert_id: int) -> Progress:
     """Brings its texts in line with who is concerned and has agreed by now. Repeating it repeats nothing."""
     async with runtime.pool.acquire() as conn, conn.transaction():
-        await revisions.wait_for_writers(conn)
         await stop_all.hold_off(conn)
+        await revisions.wait_for_writers(conn)
         now, alert = await runtime.clock.now(conn), await store.get(conn, alert_id, lock=True)
         is_stopped = alert.after_stop != await stop_all.latest(conn) or not runtime.config.sms.provider
         if is_stopped or not alert.follow_until or alert.follow_until <= now:
@@ -79,8 +79,8 @@ async def text_rest(
     scope.require(Permission.ALERTS_SEND)
     if not runtime.config.sms.provider:
         raise ConflictError(N_("The school has no provider of texts."))
-    await revisions.wait_for_writers(conn)
     await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
+    await revisions.wait_for_writers(conn)
     alert = await store.get(conn, alert_id, lock=True)
     readers = await _to_text(conn, runtime.config, alert, now)
     return await texting.start(conn, runtime, alert, readers, now, only_unseen=True) if readers else 0
