@@ -9,6 +9,7 @@ import httpx2
 from structlog.testing import capture_logs
 
 import worker
+from benchmarks.text_providers import stand_in
 from nhip.access import tokens
 from nhip.base import wake_ups
 from nhip.base.permissions import Scope
@@ -68,8 +69,9 @@ class StepwiseSweep(Sweep):
 class School:
     staff = (ADMIN, *REVIEWERS)
 
-    def __init__(self, runtime, temporal, sweep, smtp, log, admin, program, stranger):
+    def __init__(self, runtime, temporal, sweep, smtp, carrier, log, admin, program, stranger):
         self.runtime, self.temporal, self._sweep, self.smtp, self._log = runtime, temporal, sweep, smtp, log
+        self.carrier = carrier
         self.admin, self.program, self.stranger = admin, program, stranger
         self.reviewers = runtime.config.review.reviewers
 
@@ -110,6 +112,9 @@ async def open_school(home, database_url, temporal_address, reviewers=REVIEWERS)
         smtp = await stack.enter_async_context(smtp_server())
         services = {"temporal_address": temporal_address, "temporal_namespace": f"test-{uuid.uuid4().hex}"}
         changes = {"services": services, "review": {"reviewers": reviewers}, "access": {"login_days": 90}}
+        public_url = general_config(database_url, smtp, changes).school.public_url
+        carrier = await stack.enter_async_context(stand_in("twilio", public_url))
+        changes["sms"] = carrier.settings
         # With one connection, a relay that hangs has all the mail that is in flight.
         config = general_config(database_url, smtp, changes | {"smtp": {"connections": 1}})
         runtime = await stack.enter_async_context(open_runtime(home, config))
@@ -133,4 +138,4 @@ async def open_school(home, database_url, temporal_address, reviewers=REVIEWERS)
                 {},
             )
         ]
-        yield School(runtime, temporal, sweep, smtp, log, *clients)
+        yield School(runtime, temporal, sweep, smtp, carrier, log, *clients)
