@@ -1,0 +1,1 @@
+"""The pages on which a mentor runs her own classes."""
