@@ -91,7 +91,7 @@ async def _answer(call: Call) -> Response:
         return await held.ask_to_sign_in(call)
     if route.is_page and guards.wants_passkey(route.access, call.visitor):
         return await passkey_prompt.interrupt(call)
-    guards.authorise(route.access, call.visitor)
+    guards.authorise(call)
     async with AsyncExitStack() as cleanup:
         arguments = await inputs.arguments(route, call.request, cleanup)
         if guarded_form:

@@ -70,8 +70,12 @@ class Call:
 
     @property
     def scope(self) -> Scope:
-        """A stranger's allows nothing."""
-        return self.visitor.scope if self.visitor else Scope("")
+        """The caller's rights on this route. A stranger's allow nothing."""
+        if self.visitor is None:
+            return Scope("")
+        role, access = self.visitor.scope, self.route.access
+        as_mentor = access is Access.MENTOR or (self.route.mentors and access not in role.permissions)
+        return (as_mentor and self.visitor.teaching) or role
 
     @property
     def client(self) -> str:
@@ -172,7 +176,8 @@ class Call:
             "rehearsal": self.config.rehearsal,
             "visitor": self.visitor,
             "can": lambda name: self.scope.allows(Permission(name)),
-            "menu": menu(self.request.url.path, self.scope, self.config.has_portal),
+            "as_mentor": self.scope.mentor is not None,
+            "menu": menu(self.request.url.path, self.visitor, self.config.has_portal) if self.visitor else [],
             "flash": (tone, text) if text else None,
         }
         page = environment(self.times, self.wording, self._kind_titles()).get_template(template)

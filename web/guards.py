@@ -9,7 +9,7 @@ from nhip.access import logins, tokens
 from nhip.access.callers import Caller
 from nhip.base.errors import ForbiddenError
 from nhip.base.i18n import N_, Number, Text
-from nhip.base.permissions import NOT_ALLOWED, Permission
+from nhip.base.permissions import NOT_ALLOWED, NOT_YOUR_CLASS, Permission
 from web.call import Call
 from web.errors import HttpError
 from web.routing import Access
@@ -19,6 +19,10 @@ BROWSER_COOKIE = "nhip_signing_in"
 """Tells a second tap on “Sign in” from someone else's use of the same code."""
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 ASK_FOR_PASSKEY = N_("You have a passkey, so a mailed code alone does not open the console.")
+NOT_A_MENTOR = N_(
+    "This page is for mentors, once the school has switched it on. A mentor needs an email address that no"
+    " child shares. Ask the office."
+)
 
 
 def limited(request: Request, limit: int) -> Request:
@@ -90,10 +94,12 @@ async def identify(call: Call) -> Caller | None:
 
 
 def wants_passkey(access: Access | Permission, caller: Caller | None) -> bool:
-    return isinstance(access, Permission) and caller is not None and caller.lacks_passkey
+    is_guarded = isinstance(access, Permission) or access is Access.MENTOR
+    return is_guarded and caller is not None and caller.lacks_passkey
 
 
-def authorise(access: Access | Permission, caller: Caller | None) -> None:
+def authorise(call: Call) -> None:
+    access, caller = call.route.access, call.visitor
     if access in (Access.PUBLIC, Access.SIGNED):
         return
     if caller is None:
@@ -102,13 +108,16 @@ def authorise(access: Access | Permission, caller: Caller | None) -> None:
         raise HttpError(401, "passkey_required", ASK_FOR_PASSKEY, headers=CHALLENGE)
     if access is Access.PERSON and not caller.person_ids:
         raise HttpError(403, "forbidden", N_("Only a signed-in member with an active account can do this."))
+    if access is Access.MENTOR and not caller.teaching:
+        raise ForbiddenError(NOT_A_MENTOR)
     if isinstance(access, Permission):
         if caller.address_id is None and not caller.scope.allows(access):
             if scope := tokens.scope_for(access):
                 raise ForbiddenError(N_("This needs the scope “%(scope)s”."), scope=scope)
             raise ForbiddenError(N_("A token cannot do this. Sign in instead."))
-        if not caller.scope.allows(access):
-            raise ForbiddenError(NOT_ALLOWED)
+        if not call.scope.allows(access):
+            has_no_class = call.scope.mentor and not call.scope.permissions
+            raise ForbiddenError(NOT_YOUR_CLASS if has_no_class else NOT_ALLOWED)
 
 
 def _bearer(request: Request) -> str | None:

@@ -3,11 +3,13 @@
 from itertools import groupby
 from typing import NamedTuple
 
+from nhip.access.callers import Caller
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
 from web.routing import table
 
 HOME, TODAY, OVERVIEW = "/admin", "/admin/today", "/admin/overview"
+TEACHING = "/teaching"
 # The home page, then the office's jobs, then the engine.
 GROUPS = ("", N_("Write"), N_("People"), N_("Calendar"), N_("Daily mail"), N_("Insight"), N_("System"))
 _OF_THE_ENGINE = GROUPS[4:6]
@@ -33,7 +35,19 @@ def home(scope: Scope, has_portal: bool) -> str:
     return OVERVIEW if has_portal and scope.allows(Permission.REPORTS_READ) else TODAY
 
 
-def menu(path: str, scope: Scope, has_portal: bool) -> list[MenuSection]:
+def landing(caller: Caller) -> str:
+    """Where someone goes after signing in."""
+    if caller.scope.allows(Permission.CONSOLE_READ) or not caller.person_ids:
+        return HOME
+    return TEACHING if caller.teaching and caller.teaching.permissions else "/calendar"
+
+
+def menu(path: str, caller: Caller, has_portal: bool) -> list[MenuSection]:
+    own = [MenuSection("", [MenuItem(N_("My classes"), "book", TEACHING, False)], folded=False)]
+    return (own if caller.teaching else []) + _for_role(path, caller.scope, has_portal)
+
+
+def _for_role(path: str, scope: Scope, has_portal: bool) -> list[MenuSection]:
     first = home(scope, has_portal)
     pages = [(route.nav, route.path) for route in table() if route.nav and route.access in scope.permissions]
     pages.sort(key=lambda page: (page[1] != first, page[0].order))

@@ -99,6 +99,6 @@ def _operation(route: AnyRoute, schemas: dict[str, Json], definitions: Json) -> 
 def _security(route: AnyRoute) -> list[Json]:
     by_token = [{"token": [scope_for(route.access)]}] if isinstance(route.access, Permission) else []
     by_login: list[Json] = (
-        [{"login": []}] if route.access in {Access.PERSON, *PERMISSIONS[Role.ADMIN]} else []
+        [{"login": []}] if route.access in {Access.PERSON, Access.MENTOR, *PERMISSIONS[Role.ADMIN]} else []
     )
     return [*by_token, *by_login]

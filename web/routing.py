@@ -30,6 +30,8 @@ class Access(StrEnum):
     """The URL or the request carries its own proof, which the handler checks. Cookies count for nothing."""
     PERSON = "person"
     """Signed in, with at least one active account."""
+    MENTOR = "mentor"
+    """Signed in as a mentor. The call's scope is her own classes, whatever role she has."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Options(TypedDict, total=False):
     audit: str | None
     any_site: bool
     bare: bool
+    mentors: bool
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Route(Generic[P, R]):
     """A form on another site may post here. Only for a public route that does nothing in a visitor's name."""
     bare: bool = False
     """A browser's route that answers with a redirect or a file, and so does not load the school's look."""
+    mentors: bool = False
+    """A mentor whose role lacks the permission may use it too, with her classes as the call's scope."""
 
     async def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         """Lets a page call the API's handler, so that the two cannot differ. The page's own guard applies."""

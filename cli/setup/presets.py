@@ -67,6 +67,7 @@ def general(answers: Answers) -> Values:
             "first_settings": {
                 "calendar_mail": True,
                 "booking_mail": True,
+                "mentor_tools": True,
                 "weekly_summary": True,
                 "review": "on_change",
                 "strategy": "learned",

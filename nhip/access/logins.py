@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from nhip.access import staff
+from nhip.access import mentors, staff
 from nhip.access.callers import Caller, digest
 from nhip.base.db import Connection
 from nhip.base.permissions import Scope
@@ -82,10 +82,13 @@ async def caller_of(conn: Connection, config: Config, token: str, now: datetime)
     caller = await caller_at(conn, config, address["email"], address["id"]) if address else None
     if address is None or caller is None:
         return None
+    if caller.person_ids:
+        teaching = await mentors.scope_at(conn, config, address["id"], address["email"], now)
+        caller = replace(caller, teaching=teaching)
     if not caller.scope.permissions:
         return None if address["needs_role"] else caller
     if address["lacks_passkey"]:
-        return replace(caller, scope=Scope(caller.actor), lacks_passkey=True)
+        return replace(caller, scope=Scope(caller.actor), teaching=None, lacks_passkey=True)
     return caller
 
 

@@ -102,9 +102,30 @@ TO_ADMINISTER = frozenset(
         Permission.ACCESS_EDIT,
     }
 )
-
+TO_TEACH = frozenset(
+    {
+        Permission.ROSTERS_READ,
+        Permission.SESSIONS_EDIT,
+        Permission.NOTICES_READ,
+        Permission.NOTICES_SEND,
+        Permission.TEXTS_WRITE,
+    }
+)
+"""What a mentor may do for her own classes, on the routes that admit her."""
 
 NOT_ALLOWED = N_("Your role does not allow this. Ask an admin.")
+NOT_YOUR_CLASS = N_("This is not a class that you teach now, so nothing was changed. Ask the office.")
+
+
+@dataclass(frozen=True)
+class Mentor:
+    ids: tuple[str, ...]
+    """The accounts at her address that may teach."""
+    name: str | None
+
+    @property
+    def id(self) -> str:
+        return self.ids[0]
 
 
 @dataclass(frozen=True)
@@ -116,6 +137,10 @@ class Scope:
     permissions: frozenset[Permission] = frozenset()
     course_ids: frozenset[str] | None = None
     """The only classes that they may see. None is the whole school."""
+    session_ids: frozenset[str] = frozenset()
+    """Single sessions of other classes, which a substitute takes."""
+    mentor: Mentor | None = None
+    """Set if these rights come from the timetable, and not from a role."""
 
     @classmethod
     def unlimited(cls, actor: str) -> Self:
@@ -137,6 +162,9 @@ class Scope:
     def covers(self, course_id: str | None) -> bool:
         """None stands for what belongs to no class."""
         return self.course_ids is None or course_id in self.course_ids
+
+    def covers_session(self, session_id: str, course_id: str | None) -> bool:
+        return self.covers(course_id) or session_id in self.session_ids
 
 
 def in_scope(column: str, parameter: int) -> str:

@@ -122,6 +122,7 @@ class Settings(BaseModel):
     )
     class_reminders: bool = Field(False, description="Whether households are reminded of tomorrow's classes.")
     booking_mail: bool = Field(False, description="Whether whoever books an event gets a receipt.")
+    mentor_tools: bool = Field(False, description="Whether mentors can see and run their own classes.")
     weekly_summary: bool = Field(False, description="Whether admins get a summary of the week each Monday.")
     signup: bool = Field(False, description="Whether anyone can ask to subscribe at /subscribe.")
     signup_tags: Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_tags)] = Field(

@@ -4,8 +4,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from nhip.base.permissions import Permission
-from web import openapi
+from web import navigation, openapi
 from web.call import Call
 from web.routing import Access, api, page
 
@@ -14,8 +13,7 @@ from web.routing import Access, api, page
 async def front(call: Call) -> Response:
     if call.visitor is None:
         return call.redirect("/sign-in")
-    is_for_console = call.scope.allows(Permission.CONSOLE_READ) or not call.visitor.person_ids
-    return call.redirect("/admin" if is_for_console else "/calendar")
+    return call.redirect(navigation.landing(call.visitor))
 
 
 @api("GET", "/openapi.json", Access.PUBLIC)

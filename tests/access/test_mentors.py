@@ -1,0 +1,72 @@
+"""A mentor's rights follow the timetable."""
+
+import pytest
+
+from nhip.access import mentors
+from tests.support.school import add
+
+
+@pytest.fixture
+def rights(mentor_tools, runtime, db):
+    async def of(person_id):
+        address_id = await db.fetchval("SELECT address_id FROM people WHERE id = $1", person_id)
+        scope = await mentors.scope_at(db, runtime.config, address_id, "x", await runtime.clock.now(db))
+        return scope and (set(scope.course_ids), set(scope.session_ids))
+
+    return of
+
+
+async def test_she_lands_on_her_page_only_while_the_setting_is_on(hung, signed_in, change_settings):
+    assert (await hung.get("/")).headers["location"] == "/teaching"
+    assert (await hung.get("/teaching")).status_code == 200
+    assert (await (await signed_in("mai@example.com")).get("/teaching")).status_code == 403
+    await change_settings(mentor_tools=False)
+    assert (await hung.get("/")).headers["location"] == "/calendar"
+    assert (await hung.get("/teaching")).status_code == 403
+
+
+async def test_a_course_is_hers_until_three_weeks_after_its_end(rights, set_clock):
+    assert await rights("hung") == ({"ielts"}, set())
+    await set_clock("2026-03-24T09:00")
+    assert await rights("hung") == ({"ielts"}, set())
+    await set_clock("2026-03-25T09:00")
+    assert await rights("hung") == (set(), set())
+
+
+async def test_a_substitute_has_one_session_from_a_week_before_to_the_day_after(
+    rights, substitute, set_clock
+):
+    for day, sessions in (("02-25", set()), ("02-26", {"s2"}), ("03-06", {"s2"}), ("03-07", set())):
+        await set_clock(f"2026-{day}T09:00")
+        assert await rights("thu") == (set(), sessions), day
+
+
+@pytest.mark.parametrize("is_run", [True, False])
+async def test_a_course_passes_to_whoever_takes_its_later_sessions(
+    rights, db, editor, set_clock, is_run
+):
+    await add(db, "courses", id="math", title="Toán", mentor_id="hung", mode="offline", venue="P1")
+    if is_run:
+        run = {"course_id": "math", "weekdays": [3], "first_date": "2026-03-04", "last_date": "2026-03-25"}
+        made = await editor.post("/api/admin/sessions", json=run | {"start_time": "10:00"})
+        assert made.status_code == 201, made.text
+    else:
+        await db.execute(
+            """INSERT INTO sessions (id, course_id, date, start_time)
+               SELECT n, 'math', date '2026-03-04' + 7 * n, '10:00' FROM generate_series(0, 3) n"""
+        )
+    second = await db.fetchval("SELECT id FROM sessions WHERE date = '2026-03-11'")
+    handed = await editor.patch(f"/api/admin/sessions/{second}", json={"mentor_id": "lan", "onward": "run"})
+    assert handed.status_code == 200
+    assert "math" in (await rights("hung"))[0]
+    await set_clock("2026-03-05T09:00")
+    assert "math" not in (await rights("hung"))[0]
+    assert await rights("lan") == ({"drawing", "math"}, set())
+
+
+async def test_a_mailbox_that_a_child_shares_has_no_rights(rights, db):
+    await db.execute(
+        "UPDATE people SET address_id = (SELECT address_id FROM people WHERE id = 'hung') WHERE id = 'chi'"
+    )
+    await db.execute("UPDATE people SET birth_date = '2012-01-01' WHERE id = 'lan'")
+    assert (await rights("hung"), await rights("lan")) == (None, None)
