@@ -42,9 +42,7 @@ async def test_a_substitute_has_one_session_from_a_week_before_to_the_day_after(
 
 
 @pytest.mark.parametrize("is_run", [True, False])
-async def test_a_course_passes_to_whoever_takes_its_later_sessions(
-    rights, db, editor, set_clock, is_run
-):
+async def test_a_course_passes_to_whoever_takes_its_later_sessions(rights, db, editor, set_clock, is_run):
     await add(db, "courses", id="math", title="Toán", mentor_id="hung", mode="offline", venue="P1")
     if is_run:
         run = {"course_id": "math", "weekdays": [3], "first_date": "2026-03-04", "last_date": "2026-03-25"}
