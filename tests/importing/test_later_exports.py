@@ -189,6 +189,17 @@ async def test_what_the_office_did_here_stands(read, admin, db):
     assert "since they were moved here" in " ".join(map(str, report.cautions))
 
 
+async def test_a_repeat_deleted_in_closed_days_is_not_put_back_by_their_reversal(read, admin, db):
+    await read("calendar", export(WEEKLY))
+    closure = {"date": "2026-03-17", "last_date": "2026-03-24", "idempotency_key": "k"}
+    made = (await admin.post("/api/admin/closures", json=closure)).json()
+    await read("calendar", export(WEEKLY + SKIPPED))
+    (await admin.post(f"/api/admin/closures/{made['id']}/reverse", json={})).raise_for_status()
+    assert await classes(db) == ["10 17:30", "17 17:30", "24 17:30 off", "31 17:30"]
+    await read("calendar", export(WEEKLY))
+    assert "24 17:30" in await classes(db)
+
+
 async def test_a_session_that_is_here_is_found_by_its_course_and_date(read, load, db):
     await load("sessions", "id,course_id,date,start_time\nown,ielts,2026-03-17,17:00\n")
     report = await read("calendar", export(WEEKLY))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import count
 
@@ -74,6 +74,12 @@ class Changes:
             else:
                 self.gone.append(record)
                 self._switch_off(record, {"status": "cancelled"})
+
+    def keep_off(self, unlisted: Sequence[Stored], closed_ids: Collection[str]) -> None:
+        """Notes as off those that a closure has cancelled, so that its reversal leaves them."""
+        for record in unlisted:
+            if record.id in closed_ids and record.status == "cancelled" and not record.is_moved_by_hand:
+                self._switch_off(replace(record, is_off=True), {"status": "cancelled"})
 
     def _switch_off(self, record: Stored, values: Row) -> None:
         is_off = record.is_off or record.status == "scheduled"

@@ -34,7 +34,7 @@ from nhip.school.entities.courses import COURSES, SESSIONS
 from nhip.school.merge import Merge
 from nhip.school.report import NO_ROW, Caution, Problem, Report, quoted
 from nhip.school.rows import Validator
-from nhip.school.timetable import holidays, run_sessions
+from nhip.school.timetable import closures, holidays, run_sessions
 from nhip.school.timetable.edit_models import NewHoliday
 
 READ_AS = N_("It was read as the calendar %(name)s, from %(first)s to %(last)s.")
@@ -251,7 +251,10 @@ class _CalendarMerge:
         found.hide([record for record in stored if record in apart and changes.is_among(record, private)])
         if not options.partial:
             kept = apart.union(pairs.values())
-            found.cancel([r for r in stored if r.is_own and r not in kept], overwrite=options.overwrite)
+            unlisted = [record for record in stored if record.is_own and record not in kept]
+            found.cancel(unlisted, overwrite=options.overwrite)
+            standing = await closures.standing(self._conn, self._today)
+            found.keep_off(unlisted, {key for each in standing for key in each.all_session_ids})
         rows = [(change.title, change.entry.day, change.row) for change in found.rows]
         written = await self._write(entity, rows, ended=len(found.gone))
         entries = [change.entry for line, change in enumerate(found.rows, 1) if line in written]

@@ -71,8 +71,8 @@ async def close(
     for row, substitute_id in plan.substituted:
         status = "scheduled" if row["id"] in changes else row["status"]
         changes[row["id"]] = {"mentor_id": substitute_id, "status": status}
-    action = "mentor.away" if wish.mentor_id else "day.closed"
-    await _change(editor, changes, action, await closures.get(conn, closure_id), wish.notify)
+    closure = await closures.get(conn, closure_id)
+    await _change(editor, changes, "mentor.away" if wish.mentor_id else "day.closed", closure, wish.notify)
     alert = await closure_alerts.add(conn, editor.config, closure_id, wish.notify, editor.now)
     await queue_mail(editor, told, job if wish.tell else None)
     if wish.text_after_minutes is not None and scope.allows(Permission.ALERTS_SEND):
@@ -237,8 +237,10 @@ async def _undo(editor: Editor, closure: StoredClosure) -> tuple[Changes, set[st
     others = await closures.standing(conn, editor.config.school.day_of(editor.now))
     rows = await conn.fetch(
         """SELECT i.*, c.mentor_id AS course_mentor_id, r.mentor_id AS run_mentor_id,
-                  -- Its weekly run has since ended, or has met a holiday.
-                  r.state <> 'due' AND r.date = i.date AS is_dropped
+                  -- Its weekly run has since ended, or has met a holiday, or it has left its calendar.
+                  (r.state <> 'due' AND r.date = i.date)
+                  OR EXISTS (SELECT FROM calendar_entries
+                             WHERE table_name = 'sessions' AND record_id = i.id AND is_off) AS is_dropped
            FROM calendar_items i JOIN courses c ON c.id = course_id
            LEFT JOIN weekly_run_sessions r ON r.session_id = i.id
            WHERE type = 'session' AND i.id = ANY ($1)""",

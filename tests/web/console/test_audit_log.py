@@ -19,6 +19,7 @@ WRITERS = {
     "merging": 2,
     "_set_status": 3,
     "_save": 3,
+    "_change": 2,
     "store.set_status": 3,
 }
 
@@ -29,8 +30,9 @@ def test_every_action_has_words():
         for call in (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)):
             name = ast.unparse(call.func)
             for argument in call.args[WRITERS[name] :][:1] if name in WRITERS else ():
-                if isinstance(argument, ast.Constant):
-                    actions.add("campaign." * (name == "store.set_status") + argument.value)
+                either = (argument.body, argument.orelse) if isinstance(argument, ast.IfExp) else (argument,)
+                for action in (each.value for each in either if isinstance(each, ast.Constant)):
+                    actions.add("campaign." * (name == "store.set_status") + action)
     assert {"plan.held", "day.closed", "campaign.paused", "school.imported"} <= actions
     assert sorted(actions - set(labels.groups()["action"])) == []
 
