@@ -144,8 +144,8 @@ async def test_an_undo_puts_all_back_even_once_the_term_has_ended(school, timeta
     done = await school.roll(leavers=["binh", "chi"])
     await timetable.wait(days=29)
     await enrolments.end_due(runtime)
-    assert await db.fetchval("SELECT count(*) FROM enrollments WHERE status = 'completed'") == 2
-    for expected in ((2, 2), (0, 0)):
+    assert await db.fetchval("SELECT count(*) FROM enrollments WHERE status = 'completed'") == 3
+    for expected in ((2, 3), (0, 0)):
         undone = await school.post(f"rollovers/{done['id']}/undo")
         assert (undone["runs"], undone["enrollments"]) == expected
     assert (await db.fetch(query), await school.summer()) == (before, [])
@@ -179,7 +179,7 @@ async def test_the_console_makes_the_term_previews_starts_and_changes_its_mind(s
         )
         return await submit(admin, preview, "rollover", confirmed=digest)
 
-    leavers = "SELECT ARRAY(SELECT person_id FROM enrollments WHERE last_day IS NOT NULL)"
+    leavers = "SELECT ARRAY(SELECT DISTINCT person_id FROM enrollments WHERE last_day IS NOT NULL)"
     await start(page, stays=["0", "1"])
     assert (await db.fetchval(leavers), len(await spring.summer())) == (["chi"], 2)
     page = await admin.get("/admin/terms/1/next")
@@ -222,6 +222,14 @@ async def test_a_lesson_that_was_ended_is_not_copied_even_if_it_ends_with_the_te
     assert not any("piano" in each for each in await school.summer())
 
 
+async def test_a_leaver_leaves_a_class_that_has_no_run_too(school, timetable, db):
+    await timetable.add("courses", id="choir", title="Choir")
+    await timetable.add("enrollments", person_id="an", course_id="choir")
+    await school.roll(leavers=["an"])
+    last_days = await db.fetch("SELECT course_id, last_day::text FROM enrollments WHERE person_id = 'an'")
+    assert dict(last_days).items() >= {"choir": "2026-03-29", "ielts": "2026-03-29"}.items()
+
+
 async def test_a_lesson_that_is_ended_and_started_again_gets_its_own_sessions_back(
     school, timetable, db, smtp
 ):
@@ -234,7 +242,8 @@ async def test_a_lesson_that_is_ended_and_started_again_gets_its_own_sessions_ba
     await school.post("private-lessons", **lesson, start_time="16:00", first_date="2026-03-18")
     await timetable.wait(minutes=6)
     assert len(smtp.to("chi@example.com")) == 1
-    assert (await school.roll())["runs"] == 1
+    done = await school.roll()
+    assert (done["runs"], done["sessions"], done["sessions_changed"]) == (1, 0, 4)
     rows = await db.fetch("SELECT status FROM sessions WHERE course_id = 'piano' ORDER BY date")
     assert [status for (status,) in rows] == ["scheduled", "cancelled", *["scheduled"] * 6]
 

@@ -36,7 +36,7 @@ async def test_every_column_that_names_a_record_follows_a_merge(db):
     named = {
         "people": "(person|learner|guardian|mentor)_ids?$",
         "courses": "course_ids?$",
-        "sessions": "session_ids?$",
+        "sessions": "(session|held)_ids?$",
     }
     for record, pattern in named.items():
         found = await db.fetch(

@@ -1,4 +1,4 @@
-"""Rolls a term over, or shows what that would do. It mails nobody: new sessions are no news."""
+"""Rolls a term over, or shows what that would do. New sessions are no news, so nobody is mailed of them."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -43,6 +43,7 @@ class Outcome(BaseModel):
     id: int | None = Field(None, description="For the undo. It is null if nothing changed.")
     runs: int = Field(description="How many are copied.")
     sessions: int = Field(description="How many are added.")
+    sessions_changed: int = Field(description="How many were there, and are back on or changed.")
     sessions_skipped: int = Field(description="How many are not, because of `holidays`.")
     holidays: dict[date, str | None] = Field(description="Each day's holiday. A closure has no name.")
     pupils: int = Field(description="How many go on.")
@@ -76,6 +77,7 @@ async def roll_over(runtime: Runtime, scope: Scope, term_id: int, choices: Choic
         outcome = Outcome(
             runs=len(saved.run_ids),
             sessions=len(saved.sessions.added),
+            sessions_changed=len(saved.sessions.changed),
             sessions_skipped=saved.sessions.skipped,
             holidays=dict(sorted(closed.items())),
             pupils=len({each.person_id for each in enrolled if each.is_active and each.key not in gone}),

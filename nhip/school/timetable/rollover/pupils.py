@@ -15,15 +15,16 @@ from nhip.school.timetable.terms import Term
 # A lesson that was made up after the term's end is still the term's, so whoever leaves keeps it.
 _ENROLLED = """
 WITH taught AS (
-    SELECT run.course_id, greatest($2::date, max(s.date) FILTER (WHERE s.date < $3)) AS ends_on
-    FROM weekly_runs run LEFT JOIN weekly_run_sessions link ON link.run_id = run.id
-    LEFT JOIN sessions s ON s.id = link.session_id AND s.status = 'scheduled'
+    SELECT run.course_id, max(s.date) AS until
+    FROM weekly_runs run JOIN weekly_run_sessions link ON link.run_id = run.id
+    JOIN sessions s ON s.id = link.session_id AND s.status = 'scheduled' AND s.date < $3
     WHERE run.term_id = $1 GROUP BY 1
 )
-SELECT e.person_id, e.course_id, coalesce(p.name, p.id) AS name, c.title, e.status, e.last_day, ends_on,
+SELECT e.person_id, e.course_id, coalesce(p.name, p.id) AS name, c.title, e.status, e.last_day,
+       greatest($2::date, until) AS ends_on,
        (SELECT name FROM people WHERE id = c.mentor_id) AS mentor_name, p.status = 'active' AS is_active,
        coalesce(e.last_day < $3, false) AS is_leaving
-FROM taught JOIN courses c ON c.id = course_id JOIN enrollments e USING (course_id)
+FROM enrollments e JOIN courses c ON c.id = e.course_id LEFT JOIN taught USING (course_id)
 JOIN people p ON p.id = e.person_id
 WHERE e.status IN ('active', 'paused') AND coalesce(e.first_day <= $2, true)
 ORDER BY search_key(p.name), p.id, c.title, c.id
@@ -56,7 +57,7 @@ class Enrolment(BaseModel):
 
 
 async def of_term(conn: Connection, scope: Scope, term: Term, to_term: Term) -> list[Enrolment]:
-    """The enrolments in courses that have a run in the term, by pupil."""
+    """Every enrolment, by pupil. A course with no run in the term may have other sessions, or get them."""
     scope.require(Permission.PEOPLE_EDIT)
     return [
         Enrolment(**row) for row in await conn.fetch(_ENROLLED, term.id, term.last_day, to_term.first_day)
