@@ -6,7 +6,7 @@ from nhip.base.db import Connection
 from nhip.base.permissions import TO_TEACH, Mentor, Scope
 from nhip.config import Config
 from nhip.members import settings
-from nhip.members.minors import is_minor
+from nhip.members.minors import may_be_minor
 
 DAYS_AHEAD = 28
 """A course is hers if she has one of its sessions within so many days of its next one."""
@@ -17,7 +17,8 @@ SUBSTITUTE_BEFORE, SUBSTITUTE_AFTER = 7, 1
 _ACCOUNTS = f"""
 SELECT id, name FROM people mentor
 WHERE address_id = $1 AND segment = 'account' AND status = 'active' AND role <> 'member'
-  AND NOT EXISTS (SELECT FROM people p WHERE address_id = $1 AND status = 'active' AND {is_minor("$2")})
+  AND NOT EXISTS (
+      SELECT FROM people p WHERE address_id = $1 AND status = 'active' AND {may_be_minor("$2")})
 ORDER BY id
 """
 # A session's regular mentor is its run's or its course's. An imported session has no run, so there it is also

@@ -152,6 +152,10 @@ class Scope:
     def require(self, permission: Permission) -> None:
         """For a query over the whole school."""
         self.require_whole_school()
+        self.require_in_any_class(permission)
+
+    def require_in_any_class(self, permission: Permission) -> None:
+        """For what reads nothing of the school, such as an upload."""
         if not self.allows(permission):
             raise ForbiddenError(NOT_ALLOWED)
 

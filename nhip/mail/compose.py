@@ -4,15 +4,17 @@ from datetime import datetime
 from email.utils import format_datetime
 from uuid import UUID
 
+from nhip.base.i18n import N_, Text
 from nhip.config import Config
 from nhip.mail import mime
 from nhip.mail.errors import RenderError
-from nhip.mail.letter import Letter, Message, Purpose
+from nhip.mail.letter import Letter, Message, Purpose, Sender
 from nhip.mail.links import Links
 from nhip.mail.names import is_name
-from nhip.mail.plain import shorten
+from nhip.mail.plain import one_line, shorten
 from nhip.mail.render import Renderer, explain
 from nhip.mail.senders import Senders
+from nhip.mail.writing import NOTICE, Author
 
 
 class Composer:
@@ -36,15 +38,16 @@ class Composer:
         domain = sender.email.partition("@")[2]
         recipient = letter.recipient
         name = recipient.name if recipient.name and letter.purpose != Purpose.SAMPLE else ""
+        from_name, reply_to = self._signature(letter, sender)
         headers = {
-            "From": mime.mailbox(sender.name, sender.email),
+            "From": mime.mailbox(from_name, sender.email),
             "To": mime.mailbox(shorten(name, 80) if is_name(name) else "", recipient.email),
             "Subject": mime.unstructured(rendered.subject),
             "Date": format_datetime(now.astimezone(self._school.zone)),
             "Message-ID": mime.message_id(delivery_id, domain),
         }
-        if sender.email != self._senders.reply_to:
-            headers["Reply-To"] = self._senders.reply_to
+        if sender.email != reply_to:
+            headers["Reply-To"] = reply_to
         if letter.purpose in (Purpose.ENGAGEMENT, Purpose.SAMPLE):
             headers["X-Nhip-Kind"] = mime.unstructured(letter.template)
         if letter.purpose == Purpose.ENGAGEMENT:
@@ -54,3 +57,14 @@ class Composer:
             headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
         raw = mime.build(headers, rendered, letter.attachments)
         return Message(delivery_id, sender.email, recipient.email, rendered.subject, raw)
+
+    def _signature(self, letter: Letter, sender: Sender) -> tuple[str, str]:
+        """The name in From, and where replies go. Only the school's own address would pass DMARC."""
+        given = letter.data.get("author") if letter.template == NOTICE else None
+        author = Author.model_validate(given) if given else None
+        if not (author and author.reply_to):
+            return sender.name, self._senders.reply_to
+        name = shorten(one_line(author.name or ""), 80)
+        via = Text(N_("%(name)s via %(school)s"), name=name, school=self._school.name)
+        locale = self._school.locale_for(letter.recipient.locale)
+        return via.worded(locale) if is_name(name) else sender.name, author.reply_to

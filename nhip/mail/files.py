@@ -94,7 +94,7 @@ def _is_document(content: bytes, media_type: str) -> bool:
 
 
 async def store(conn: Connection, scope: Scope, file: File, content: bytes, now: datetime) -> None:
-    scope.require(Permission.TEXTS_WRITE)
+    scope.require_in_any_class(Permission.TEXTS_WRITE)
     await conn.execute(
         """INSERT INTO files (name, key, title, content, uploaded_at) VALUES ($1, $2, $3, $4, $5)
            ON CONFLICT DO NOTHING""",

@@ -135,7 +135,7 @@ def _encoded(image: Image.Image, is_drawing: bool) -> Picture:
 
 
 async def store(conn: Connection, scope: Scope, picture: Picture, now: datetime) -> None:
-    scope.require(Permission.TEXTS_WRITE)
+    scope.require_in_any_class(Permission.TEXTS_WRITE)
     await conn.execute("INSERT INTO pictures VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", *picture, now)
 
 

@@ -54,6 +54,20 @@ class EventCard(BaseModel):
         return self.model_copy(update={"full": other.full}) == other
 
 
+class Author(BaseModel):
+    """The mentor in whose name a mail goes, and to whom replies go."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str | None
+    email: str
+
+    @property
+    def reply_to(self) -> str | None:
+        """None once erasure has struck her address out."""
+        return self.email if "@" in self.email else None
+
+
 class Writing(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -62,6 +76,7 @@ class Writing(BaseModel):
     events: tuple[EventCard, ...] = ()
     for_guests: bool = False
     """A notice whose readers may have no account. Any other notice's files need a sign-in."""
+    author: Author | None = None
 
     def language_for(self, *wanted: str | None) -> str | None:
         """The first wanted language that has a text, where `en` serves `en-GB`, or else any that has one."""

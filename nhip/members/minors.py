@@ -16,6 +16,12 @@ def is_minor(day: str) -> str:
                 OR EXISTS (SELECT FROM guardians g WHERE g.learner_id = p.id AND g.status = 'active'))"""
 
 
+def may_be_minor(day: str) -> str:
+    """Like `is_minor`, and also true of someone of unknown age whose guardians were all revoked."""
+    return f"""({is_minor(day)} OR p.birth_date IS NULL AND p.birth_year IS NULL
+                                   AND EXISTS (SELECT FROM guardians g WHERE g.learner_id = p.id))"""
+
+
 async def presume_children_of(conn: Connection, guardian_ids: Collection[str]) -> None:
     """Call it before these people are deleted: a guardianship may be the only sign of a child's age."""
     await conn.execute(

@@ -1,23 +1,26 @@
 """Whom a notice goes to. An unsubscribe does not stop a notice; a suppression does."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, Any, NamedTuple, Self
 
 from asyncpg import Record
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from nhip.base.clock import SQL_YESTERDAY
 from nhip.base.db import Connection
 from nhip.base.errors import BadValueError, ForbiddenError, NotFoundError
 from nhip.base.i18n import N_
-from nhip.base.permissions import NOT_ALLOWED, Scope
+from nhip.base.permissions import NOT_YOUR_CLASS, Mentor, Scope
 from nhip.calendar import households
 from nhip.calendar.households import Attendee
 from nhip.calendar.viewers import HAS_TEACHING_ROLE, IS_ACTIVE, IS_CHILD, MAY_TEACH
 from nhip.mail.letter import Recipient
 from nhip.members.groups import choices, membership, saved
 from nhip.members.groups.rules import RULE, TEACHING, Part, lessons_in
+from nhip.members.minors import may_be_minor
 
 Key = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -30,6 +33,7 @@ class Audience(BaseModel):
     course_id: Key | None = Field(None, description="Its learners, their guardians and its mentor.")
     session_id: Key | None = Field(None, description="Its course's families, and the session's mentor.")
     mentor_id: Key | None = Field(None, description="The families of all their courses, and the mentor.")
+    learner_id: Key | None = Field(None, description="One learner of a course, and their guardians.")
     lessons: Key | None = Field(None, description="A subject: its private lessons' families and mentors.")
     event_id: Key | None = Field(None, description="Those who hold a seat.")
     group_id: int | None = Field(None, ge=1, lt=2**63, description="The accounts in it, and no contacts.")
@@ -53,6 +57,10 @@ class Subject(NamedTuple):
     """Of all accounts, it takes those that match."""
     day: date | None = None
     """A session's date. Those who join the course later, or leave it before, are left out."""
+    learner_id: str | None = None
+    """Of its courses, it takes only this learner's family."""
+    by_mentor: bool = False
+    """A mentor never writes to a child alone, so a minor gets it only if a guardian can be mailed too."""
 
     def accounts(self, arguments: list[Any]) -> str:
         """Returns SQL that is true of `people p` whom the rule takes, and appends its values."""
@@ -82,15 +90,33 @@ _HAS_LEARNERS = "EXISTS (SELECT FROM enrollments WHERE course_id = c.id AND stat
 _EVERYONE = RULE.validate_python({"all": []})
 
 
+def is_alone(learner_id: str) -> str:
+    """SQL that is true if this learner is a minor, and none of their guardians can be mailed."""
+    return f"""(EXISTS (SELECT FROM people p WHERE p.id = {learner_id} AND {may_be_minor(SQL_YESTERDAY)})
+        AND NOT EXISTS (
+            SELECT FROM guardians g JOIN people p ON p.id = g.guardian_id
+            JOIN addresses a ON a.id = p.address_id AND a.email IS NOT NULL AND a.suppressed_at IS NULL
+            WHERE g.learner_id = {learner_id} AND g.status = 'active' AND {IS_ACTIVE} AND NOT EXISTS (
+                SELECT FROM barred_addresses WHERE learner_id = g.learner_id AND address_id = a.id)))"""
+
+
+def takes_follower(learner_id: str, by_mentor: str) -> str:
+    """SQL that is true of `course_followers f` whom a subject with these two values takes."""
+    return f"""(coalesce(f.learner_id = {learner_id}, true)
+                AND NOT ({by_mentor} AND f.via = 'self' AND {is_alone("f.learner_id")}))"""
+
+
 async def _concerned(conn: Connection, about: Subject) -> list[Record]:
     arguments: list[Any] = [about.course_ids, about.mentor_ids, about.event_id, about.day]
+    arguments += [about.learner_id, about.by_mentor]
     query = f"""
         SELECT DISTINCT ON (a.id) a.id, a.public_id, a.email, who.name, who.locale, p.timezone, p.given_name,
                a.suppressed_at IS NOT NULL AS suppressed
         FROM (
             SELECT p.address_id, p.id, p.name, p.locale FROM people p
-            WHERE p.id IN (SELECT person_id FROM course_followers WHERE course_id = ANY ($1)
-                           AND coalesce(days @> $4::date, true)) AND {IS_ACTIVE}
+            WHERE p.id IN (SELECT person_id FROM course_followers f WHERE course_id = ANY ($1)
+                           AND coalesce(days @> $4::date, true) AND {takes_follower("$5", "$6")})
+              AND {IS_ACTIVE}
             UNION ALL SELECT p.address_id, p.id, p.name, p.locale FROM people p
                       WHERE p.id = ANY ($2) AND {MAY_TEACH}
             UNION ALL SELECT address_id, person_id, name, locale FROM bookings
@@ -104,7 +130,21 @@ async def _concerned(conn: Connection, about: Subject) -> list[Record]:
     return await conn.fetch(query, *arguments)
 
 
-async def subject(conn: Connection, to: Audience) -> Subject:
+async def subject(
+    conn: Connection, to: Audience, mentor_course_ids: Collection[str] | None = None
+) -> Subject:
+    """For a mentor's notice, pass her courses: it then goes to families alone, and only to hers."""
+    about = await _subject(conn, to)
+    if mentor_course_ids is None:
+        return about
+    if to.mentor_id:
+        about = about._replace(course_ids=sorted(mentor_course_ids))
+    elif to.learner_id:
+        about = about._replace(course_ids=[each for each in about.course_ids if each in mentor_course_ids])
+    return about._replace(mentor_ids=(), by_mentor=True)
+
+
+async def _subject(conn: Connection, to: Audience) -> Subject:
     if to.all:
         return Subject(None, rule=_EVERYONE)
     if to.group_id:
@@ -121,21 +161,35 @@ async def subject(conn: Connection, to: Audience) -> Subject:
                       FROM people p WHERE id = $4 AND {HAS_TEACHING_ROLE}
             UNION ALL SELECT min(title), array_agg(id), array_agg(DISTINCT present_mentor(c)), NULL
                       FROM courses c WHERE id IN ({lessons_in("$5")}) AND {_HAS_LEARNERS}
-                      HAVING count(*) > 0""",
-        *(to.course_id, to.session_id, to.event_id, to.mentor_id, to.lessons),
+                      HAVING count(*) > 0
+            UNION ALL SELECT coalesce(min(learner_name), $6), array_agg(course_id), '{{}}', NULL
+                      FROM course_followers WHERE learner_id = $6 AND via = 'self' HAVING count(*) > 0""",
+        *(to.course_id, to.session_id, to.event_id, to.mentor_id, to.lessons, to.learner_id),
     )
     if row is None:
-        wanted = to.course_id or to.session_id or to.event_id or to.mentor_id or to.lessons
+        [wanted] = to.model_dump(exclude_defaults=True).values()
         raise NotFoundError(N_("There is no class or event %(id)s."), id=wanted)
-    return Subject(row[0], row[1], row[2], to.event_id, day=row[3])
+    return Subject(row[0], row[1], row[2], to.event_id, day=row[3], learner_id=to.learner_id)
 
 
 async def require_in_scope(conn: Connection, scope: Scope, to: Audience) -> None:
+    if scope.course_ids is not None:
+        await subject_for(conn, scope, to)
+
+
+async def subject_for(conn: Connection, scope: Scope, to: Audience) -> Subject:
+    """Refuses whatever reaches beyond the caller's classes, in the same words whether or not it exists."""
     if scope.course_ids is None:
-        return
-    course_ids = () if to.group_id else (await subject(conn, to)).course_ids
-    if not (course_ids and all(map(scope.covers, course_ids))):
-        raise ForbiddenError(NOT_ALLOWED)
+        return await subject(conn, to)
+    is_herself = scope.mentor and to.mentor_id in scope.mentor.ids
+    if to.course_id or to.session_id or to.learner_id or is_herself:
+        with suppress(NotFoundError):
+            about = await subject(conn, to, scope.course_ids if scope.mentor else None)
+            if about.course_ids and all(
+                scope.covers_session(to.session_id or "", each) for each in about.course_ids
+            ):
+                return about
+    raise ForbiddenError(NOT_YOUR_CLASS)
 
 
 async def recipients(conn: Connection, about: Subject) -> list[Recipient]:
@@ -144,8 +198,7 @@ async def recipients(conn: Connection, about: Subject) -> list[Recipient]:
 
 
 async def count(conn: Connection, scope: Scope, to: Audience) -> Count:
-    await require_in_scope(conn, scope, to)
-    about = await subject(conn, to)
+    about = await subject_for(conn, scope, to)
     rows, concerned = await _concerned(conn, about), await attendees(conn, about)
     mailed = {row["id"]: row["locale"] for row in rows if not row["suppressed"]}
     grouping = await households.group(conn, concerned, mailed)
@@ -166,9 +219,7 @@ async def attendees(conn: Connection, about: Subject, *, is_urgent: bool = False
     A child is not among a group's if a guardian of theirs gets the notice.
     """
     if about.course_ids:
-        return await households.attendees(
-            conn, about.course_ids, about.mentor_ids, [about.day] if about.day else []
-        )
+        return await _class_attendees(conn, about)
     if about.rule is _EVERYONE and not is_urgent:
         return []
     arguments: list[Any] = [about.event_id]
@@ -187,9 +238,53 @@ async def attendees(conn: Connection, about: Subject, *, is_urgent: bool = False
     return [Attendee(*row) for row in rows]
 
 
+async def _class_attendees(conn: Connection, about: Subject) -> list[Attendee]:
+    every = await households.attendees(
+        conn, about.course_ids, about.mentor_ids, [about.day] if about.day else []
+    )
+    found = {each.id: each for each in every if about.learner_id in (None, each.id)}
+    if about.by_mentor:
+        query = f"SELECT learner FROM unnest($1::text[]) AS learner WHERE {is_alone('learner')}"
+        for (learner_id,) in await conn.fetch(query, list(found)):
+            found[learner_id].can_be_mailed = False
+    return list(found.values())
+
+
 def unreachable(concerned: Iterable[Attendee]) -> list[str]:
     """The names of those whom the office must tell some other way."""
     return [attendee.name or attendee.id for attendee in concerned if not attendee.can_be_mailed]
+
+
+async def menu(conn: Connection, scope: Scope, now: datetime) -> dict[str, list[Choice]]:
+    """Whom the caller can write to, by the sort of audience."""
+    if scope.mentor:
+        return await _mentor_menu(conn, scope, scope.mentor)
+    return {
+        "course": await courses(conn, scope),
+        "mentor": await mentors(conn, scope),
+        "lessons": await lesson_subjects(conn, scope),
+        "event": await events(conn, scope, now),
+        "group": await groups(conn, scope),
+    }
+
+
+async def _mentor_menu(conn: Connection, scope: Scope, mentor: Mentor) -> dict[str, list[Choice]]:
+    learners = await conn.fetch(
+        """SELECT DISTINCT learner_id, coalesce(learner_name, learner_id) FROM course_followers
+           WHERE course_id = ANY ($1) AND via = 'self' ORDER BY 2, 1""",
+        scope.course_ids,
+    )
+    sessions = await conn.fetch(
+        """SELECT id, concat(office_title, ', ', date) FROM calendar_items
+           WHERE type = 'session' AND id = ANY ($1) ORDER BY date, start_time""",
+        scope.session_ids,
+    )
+    return {
+        "course": await courses(conn, scope),
+        "session": [Choice(*row) for row in sessions],
+        "learner": [Choice(*row) for row in learners],
+        "mentor": [Choice(mentor.id, mentor.name or mentor.id)] if learners else [],
+    }
 
 
 async def courses(conn: Connection, scope: Scope) -> list[Choice]:

@@ -21,9 +21,9 @@ async def concerned(
     conn: Connection, config: Config, to: Audience, about: Subject, now: datetime, until: datetime
 ) -> list[Reader]:
     """A guardian in a group stands for her children too. `until` is the last useful time of its mail."""
-    arguments: list[Any] = [about.course_ids, about.mentor_ids, about.event_id, about.day]
+    arguments: list[Any] = [about.course_ids, about.mentor_ids, about.event_id, about.day, about.learner_id]
     who = f"""SELECT * FROM ({readers.relations("$1", "$2")}) AS related
-              WHERE coalesce(days @> $4::date, true)
+              WHERE coalesce(days @> $4::date, true) AND coalesce(learner_id = $5, true)
               UNION ALL SELECT p.id, unnest(p.id || ARRAY(SELECT learner_id FROM guardians
                                                           WHERE guardian_id = p.id AND status = 'active')),
                                NULL, NULL

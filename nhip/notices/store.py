@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -13,9 +14,9 @@ from nhip.alerts.roll_call import RollCall
 from nhip.alerts.texting import TextPreview
 from nhip.base import audit, languages
 from nhip.base.db import Connection
-from nhip.base.errors import ConflictError, InvalidError, NotFoundError
+from nhip.base.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
-from nhip.base.permissions import Permission, Scope, in_scope
+from nhip.base.permissions import NOT_YOUR_CLASS, Permission, Scope, in_scope
 from nhip.calendar import phone_list
 from nhip.calendar.households import Attendee
 from nhip.calendar.phone_list import Phone
@@ -28,7 +29,7 @@ from nhip.mail.letter import Letter, Purpose, Recipient
 from nhip.mail.writing import NOTICE, Writing, WrittenText
 from nhip.members import own_fields
 from nhip.members.groups.rules import Rule
-from nhip.notices import audience, notice_alerts
+from nhip.notices import audience, mentor_rules, notice_alerts
 from nhip.notices.audience import Audience, Subject
 from nhip.runtime import Runtime
 from nhip.sending import job_mail, outbox, stop_all
@@ -45,6 +46,8 @@ class Notice(BaseModel):
     about: str | None = Field(description="The title of its class, event or group.")
     group_rule: Rule | None = Field(exclude=True)
     """As it was at sending. Editing or deleting the group does not change whom the notice is for."""
+    mentor_course_ids: list[str] | None = Field(exclude=True)
+    """Set if a mentor wrote it: those of her classes that it is for."""
     writing: Writing
     recipients: int = Field(description="Addresses, suppressed ones included.")
     sent_at: datetime
@@ -86,6 +89,17 @@ class Outcome(BaseModel):
     not_reached: list[Missed] = Field(description="Those who still wait included.")
     unreachable: list[str] = Field(description="Those concerned for whom no address can be told.")
     without_address: list[Unmailed] = Field(description="The same people, with the numbers to ring.")
+
+    def for_mentor(self) -> Self:
+        """Her learners by name, with no address or number: one may be a child's, or another family's."""
+        hidden: dict[str, object] = {"email": None, "names": [], "error": None}
+        households = [
+            each.model_copy(update={"mails": [m.model_copy(update=hidden) for m in each.mails], "phones": []})
+            for each in self.roll_call.households
+            if each.people
+        ]
+        roll = self.roll_call.model_copy(update={"households": households})
+        return self.model_copy(update={"roll_call": roll, "not_reached": [], "without_address": []})
 
 
 async def proofread(
@@ -139,23 +153,26 @@ async def send(
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
+        await mentor_rules.check_texts(conn, scope, runtime.config, texts)
         writing, _ = await proofread(runtime, conn, texts, to)
-        writing = writing.model_copy(update={"for_guests": bool(to.event_id)})
+        writing = mentor_rules.signed(scope, writing).model_copy(update={"for_guests": bool(to.event_id)})
         await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
-        about = await audience.subject(conn, to)
+        about = await audience.subject_for(conn, scope, to)
         recipients = await audience.recipients(conn, about)
         rule = about.rule.as_json() if to.group_id and about.rule else None
         data, whom = writing.model_dump(mode="json"), to.model_dump(exclude_defaults=True)
         notice_id = await conn.fetchval(
             """INSERT INTO notices (idempotency_key, audience, about, group_rule, writing, recipients,
-                                    sent_at, sent_by, urgent)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id""",
+                                    sent_at, sent_by, urgent, mentor_course_ids)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id""",
             *(key, whom, about.title, rule, data, len(recipients), now, actor, urgent),
+            about.course_ids if about.by_mentor else None,
         )
         notice = await get(conn, notice_id)
         if urgent:
             await _raise_alert(conn, runtime, notice, text_after_minutes)
         await queue(conn, notice, recipients, now, until=now + USEFUL_FOR)
+        await mentor_rules.check_limit(conn, scope, runtime.config, JOBS, now)
         await audit.record(
             conn, now, actor, "notice.sent", str(notice_id), whom | {"recipients": len(recipients)}
         )
@@ -207,7 +224,7 @@ async def sent_with(conn: Connection, key: str) -> Notice | None:
 async def _subject(conn: Connection, notice: Notice) -> Subject:
     if notice.group_rule:
         return Subject(notice.about, rule=notice.group_rule)
-    return await audience.subject(conn, notice.to)
+    return await audience.subject(conn, notice.to, notice.mentor_course_ids)
 
 
 async def concerned(conn: Connection, notice: Notice) -> dict[int, Recipient]:
@@ -296,14 +313,33 @@ async def get(conn: Connection, notice_id: int) -> Notice:
     return Notice(**row)
 
 
+def written_by(first: int) -> str:
+    """SQL that is true of a mentor's own notices to her present classes. `hers` gives the values."""
+    return f"""(sent_by = ${first} AND (mentor_course_ids <@ ${first + 1}::text[]
+                                        OR audience ->> 'session_id' = ANY (${first + 2})))"""
+
+
+def hers(scope: Scope) -> tuple[object, ...]:
+    return scope.actor, scope.course_ids, scope.session_ids
+
+
 async def read(conn: Connection, scope: Scope, notice_id: int) -> Notice:
+    """A mentor reads only her own, and only while she teaches all whom it went to."""
     notice = await get(conn, notice_id)
     await audience.require_in_scope(conn, scope, notice.to)
+    if scope.mentor and not await conn.fetchval(
+        f"SELECT EXISTS (SELECT FROM notices WHERE id = $1 AND {written_by(2)})", notice_id, *hers(scope)
+    ):
+        raise ForbiddenError(NOT_YOUR_CLASS)
     return notice
 
 
 async def page(conn: Connection, scope: Scope, before_id: int | None, limit: int) -> list[Notice]:
     """Newest first."""
+    if scope.mentor:
+        own = f"""SELECT * FROM notices WHERE ($1::bigint IS NULL OR id < $1) AND {written_by(3)}
+                  ORDER BY id DESC LIMIT $2"""
+        return [Notice(**row) for row in await conn.fetch(own, before_id, limit, *hers(scope))]
     course_id = """coalesce(audience ->> 'course_id',
                             (SELECT course_id FROM sessions WHERE id = audience ->> 'session_id'))"""
     query = f"""SELECT * FROM notices WHERE ($1::bigint IS NULL OR id < $1) AND {in_scope(course_id, 3)}

@@ -105,12 +105,15 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
     ),
 }
 IN_ARRAYS = {
-    "courses": [("closures", "course_ids")],
+    "courses": [("closures", "course_ids"), ("notices", "mentor_course_ids")],
     "sessions": [("closures", "session_ids"), ("closures", "held_ids")],
 }
 _RULES = (("groups", "rule"), ("campaign_reviews", "group_rule"), ("notices", "group_rule"))
 IN_JSON = {
-    "people": [*((*rule, "taught_by") for rule in _RULES), ("notices", "audience", "mentor_id")],
+    "people": [
+        *((*rule, "taught_by") for rule in _RULES),
+        *(("notices", "audience", key) for key in ("mentor_id", "learner_id")),
+    ],
     "courses": [*((*rule, "course") for rule in _RULES), ("notices", "audience", "course_id")],
     "sessions": [("notices", "audience", "session_id")],
 }

@@ -6,7 +6,7 @@ from nhip.alerts.texting import TextAfterMinutes, TextPreview
 from nhip.base import languages
 from nhip.base.permissions import Permission
 from nhip.mail.writing import MAX_LANGUAGES, Language, WrittenText
-from nhip.notices import audience, store
+from nhip.notices import audience, mentor_rules, store
 from nhip.notices.audience import Audience, Count
 from nhip.notices.store import Notice, Outcome
 from web.call import Call
@@ -44,7 +44,7 @@ class Stopped(BaseModel):
     stopped: int = Field(description="How many mails were still waiting, and now never go.")
 
 
-@api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None)
+@api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None, mentors=True)
 async def send_notice(call: Call, body: NewNotice) -> Notice:
     """Sends it at once, in any mode and with no review, as one mail an address."""
     return await store.send(
@@ -59,25 +59,26 @@ async def send_notice(call: Call, body: NewNotice) -> Notice:
     )
 
 
-@api("POST", PATH + "/preview", Permission.NOTICES_SEND, body_limit=256 * KB, audit=None)
+@api("POST", PATH + "/preview", Permission.NOTICES_SEND, body_limit=256 * KB, audit=None, mentors=True)
 async def preview(call: Call, body: NewNotice) -> NoticePreview:
     """Whom it would reach, with an urgent one's texts. Nothing is sent."""
     async with call.db() as conn:
         count = await audience.count(conn, call.scope, body.to)
         typed = body.by_language(call.config.school.locale)
+        await mentor_rules.check_texts(conn, call.scope, call.config, typed)
         writing, _ = await store.proofread(call.runtime, conn, typed, body.to)
         texts = body.urgent and await store.preview_texts(conn, call.runtime, call.scope, body.to, writing)
     return NoticePreview(**dict(count), texts=texts or None)
 
 
-@api("GET", PATH + "/count", Permission.NOTICES_READ)
+@api("GET", PATH + "/count", Permission.NOTICES_READ, mentors=True)
 async def count_audience(call: Call, query: Audience) -> Count:
     """How many a notice would reach, and whom it would not. Nothing is sent."""
     async with call.db() as conn:
         return await audience.count(conn, call.scope, query)
 
 
-@api("GET", PATH, Permission.NOTICES_READ)
+@api("GET", PATH, Permission.NOTICES_READ, mentors=True)
 async def list_notices(call: Call, query: Paging) -> Page[Notice]:
     """The notices, newest first."""
     async with call.db() as conn:
@@ -86,16 +87,18 @@ async def list_notices(call: Call, query: Paging) -> Page[Notice]:
         )
 
 
-@api("GET", PATH + "/{id}", Permission.NOTICES_READ)
+@api("GET", PATH + "/{id}", Permission.NOTICES_READ, mentors=True)
 async def read_notice(call: Call, id: Id) -> NoticeReport:
     """A notice, how far it has gone, and whom it has not reached."""
     async with call.db() as conn:
         notice = await store.read(conn, call.scope, id)
         outcome = await store.outcome(conn, call.config, notice, await call.now(conn))
+    if call.scope.mentor:
+        outcome = outcome.for_mentor()
     return NoticeReport.model_construct(**dict(notice), **dict(outcome))
 
 
-@api("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped")
+@api("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped", mentors=True)
 async def stop_notice(call: Call, id: Id) -> Stopped:
     """Ends the mails and texts that have not gone yet."""
     async with call.transaction() as conn:

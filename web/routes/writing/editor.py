@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from nhip.base import languages
 from nhip.base.db import Connection
+from nhip.base.errors import InvalidError
 from nhip.base.i18n import N_, Text
 from nhip.base.permissions import Permission
 from nhip.kinds import proofs
@@ -17,6 +18,7 @@ from nhip.mail.errors import RenderError
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Language, WrittenText
 from nhip.members import tags
+from nhip.notices import mentor_rules
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Body
@@ -49,13 +51,19 @@ class Preview(BaseModel):
     remarks: list[Remark]
 
 
-@api("POST", "/api/admin/previews", Permission.TEXTS_WRITE, body_limit=MB, audit=None)
+@api("POST", "/api/admin/previews", Permission.TEXTS_WRITE, body_limit=MB, audit=None, mentors=True)
 async def preview(call: Call, body: PreviewRequest) -> Preview:
     """Renders a text as its readers would get it, and proofreads it. Nothing is stored or sent."""
     name = sample_name(body.language) if body.named else None
     purpose = Purpose.TRANSACTIONAL if body.notice else Purpose.ENGAGEMENT
     text = proofs.marked_as_offer(call.config, body.text) if body.offer else body.text
     async with call.db() as conn:
+        try:
+            await mentor_rules.check_texts(conn, call.scope, call.config, {body.language: text})
+        except InvalidError as error:
+            return Preview(
+                subject="", html="", text="", remarks=[Remark(level="bad", text=call.gettext(error))]
+            )
         catalog = await call.runtime.catalog(conn)
         written = await cards.writing(conn, call.config, {body.language: text})
         now, second = await call.now(conn), {body.language: body.subject_b}
@@ -105,12 +113,14 @@ async def context(call: Call, conn: Connection, form: FormState) -> dict[str, An
     written = typed_texts(form)
     tabs = _tabs(call, written)
     wanted = (form.values.get("tab"), call.request.query_params.get("tab"), *written, *tabs)
+    events = await cards.upcoming(conn, call.config, await call.now(conn))
+    own_fields = [] if call.scope.mentor else await tags.fields_in_use(conn)
     return {
         "form": form,
         "languages": tabs,
         "open_tab": next(tag for tag in wanted if tag in tabs),
-        "events": await cards.upcoming(conn, call.config, await call.now(conn)),
-        "own_fields": [name for name in await tags.fields_in_use(conn) if fields.OWN_NAME.fullmatch(name)],
+        "events": [event for event in events if not (event.group_id and call.scope.mentor)],
+        "own_fields": [name for name in own_fields if fields.OWN_NAME.fullmatch(name)],
         "picture_path": figures.PICTURE_PATH,
         "file_types": list(files.MEDIA_TYPES),
         "limits": {

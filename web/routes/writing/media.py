@@ -33,7 +33,14 @@ class UploadedFile(BaseModel):
     title: str = Field(description="Its filename without the ending.")
 
 
-@api("POST", "/api/admin/pictures", Permission.TEXTS_WRITE, status=201, body_limit=pictures.LARGEST_MB * MB)
+@api(
+    "POST",
+    "/api/admin/pictures",
+    Permission.TEXTS_WRITE,
+    status=201,
+    body_limit=pictures.LARGEST_MB * MB,
+    mentors=True,
+)
 async def upload_picture(call: Call, body: bytes) -> Uploaded:
     """Takes a JPEG, HEIC, PNG, GIF or WebP file as the body, scales it and strips its metadata."""
     picture = await pictures.prepare_upload(body)
@@ -53,7 +60,14 @@ async def delete_picture(call: Call, name: Name) -> None:
         await changes.stop_changed(call.runtime, conn)
 
 
-@api("POST", "/api/admin/files", Permission.TEXTS_WRITE, status=201, body_limit=files.LARGEST_MB * MB)
+@api(
+    "POST",
+    "/api/admin/files",
+    Permission.TEXTS_WRITE,
+    status=201,
+    body_limit=files.LARGEST_MB * MB,
+    mentors=True,
+)
 async def upload_file(call: Call, query: NewFile, body: bytes) -> UploadedFile:
     """Takes a PDF, DOCX, XLSX, PPTX, ODT, ODS or ODP file as the body."""
     file = await files.check_upload(query.filename, body)

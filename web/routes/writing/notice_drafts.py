@@ -10,12 +10,12 @@ from pydantic import BaseModel, TypeAdapter
 from starlette.responses import Response
 
 from nhip.base.db import Connection
-from nhip.base.errors import ConflictError, InvalidError, NotFoundError
+from nhip.base.errors import ConflictError, ForbiddenError, InvalidError, NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.kinds import proofs
 from nhip.mail.writing import Language, WrittenText
-from nhip.notices import audience, drafts, store
+from nhip.notices import audience, drafts, mentor_rules, store
 from nhip.notices.audience import Audience, Subject
 from nhip.notices.drafts import Draft
 from nhip.sending import stop_all
@@ -35,6 +35,8 @@ class About(BaseModel):
 
     course: str = ""
     session: str = ""
+    learner: str = ""
+    mentor: str = ""
     event: str = ""
     group: str = ""
 
@@ -58,9 +60,11 @@ def _as_fields(call: Call, draft: Draft) -> dict[str, str]:
 
 
 async def _subject(call: Call, conn: Connection, to: Audience) -> Subject:
-    await audience.require_in_scope(conn, call.scope, to)
     try:
-        return await audience.subject(conn, to)
+        return await audience.subject_for(conn, call.scope, to)
+    except ForbiddenError as refusal:
+        # On the form, so that she keeps what she has typed.
+        raise InvalidError(refusal.message) from None
     except NotFoundError:
         raise InvalidError(N_("That class, event or group is no longer there. Choose another.")) from None
 
@@ -76,12 +80,12 @@ def _gone(call: Call) -> Response:
     return call.redirect(PATH, call.gettext("That draft is no longer kept. Nothing was sent."), tone="warn")
 
 
-@page("GET", PATH + "/new", Permission.NOTICES_SEND)
+@page("GET", PATH + "/new", Permission.NOTICES_SEND, mentors=True)
 async def begin(call: Call, query: About) -> Response:
     return call.redirect(f"{PATH}/drafts/{uuid4()}/text?{call.request.url.query}".rstrip("?"))
 
 
-@page("GET", PATH + "/drafts/{key}/text", Permission.NOTICES_SEND)
+@page("GET", PATH + "/drafts/{key}/text", Permission.NOTICES_SEND, mentors=True)
 async def text_page(call: Call, key: UUID, query: About) -> Response:
     if sent := await _to_sent_notice(call, key):
         return sent
@@ -91,12 +95,20 @@ async def text_page(call: Call, key: UUID, query: About) -> Response:
     return await _editor(call, key, FormState.showing(_as_fields(call, draft) if draft else {"to": chosen}))
 
 
-@page("POST", PATH + "/drafts/{key}/text", Permission.NOTICES_SEND, body_limit=256 * KB, audit=None)
+@page(
+    "POST",
+    PATH + "/drafts/{key}/text",
+    Permission.NOTICES_SEND,
+    body_limit=256 * KB,
+    audit=None,
+    mentors=True,
+)
 async def save(call: Call, key: UUID, form: FormState) -> Response:
     with form:
         to, texts = _audience(form.values.get("to", "")), _TEXTS.validate_python(editor.typed_texts(form))
         async with call.db() as conn:
             await _subject(call, conn, to)
+            await mentor_rules.check_texts(conn, call.scope, call.config, texts)
             await store.proofread(call.runtime, conn, texts)
             key = await drafts.save(conn, call.scope, key, to, texts, await call.now(conn))
         return call.redirect(f"{PATH}/drafts/{key}", call.gettext("Saved, and not sent yet."), tone="info")
@@ -105,13 +117,7 @@ async def save(call: Call, key: UUID, form: FormState) -> Response:
 
 async def _editor(call: Call, key: UUID, form: FormState) -> Response:
     async with call.db() as conn:
-        choices = {
-            "course": await audience.courses(conn, call.scope),
-            "mentor": await audience.mentors(conn, call.scope),
-            "lessons": await audience.lesson_subjects(conn, call.scope),
-            "event": await audience.events(conn, call.scope, await call.now(conn)),
-            "group": await audience.groups(conn, call.scope),
-        }
+        choices = await audience.menu(conn, call.scope, await call.now(conn))
         sort, _, chosen = form.values.get("to", "").partition(":")
         if chosen and chosen not in [choice.id for choice in choices.get(sort, [])]:
             with form:
@@ -129,7 +135,7 @@ def _counted(draft: Draft, about: Subject) -> dict[str, object]:
     }
 
 
-@page("GET", PATH + "/drafts/{key}", Permission.NOTICES_SEND)
+@page("GET", PATH + "/drafts/{key}", Permission.NOTICES_SEND, mentors=True)
 async def confirm_page(call: Call, key: UUID) -> Response:
     if sent := await _to_sent_notice(call, key):
         return sent
@@ -169,7 +175,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
     )
 
 
-@page("POST", PATH + "/drafts/{key}/send", Permission.NOTICES_SEND, audit=None)
+@page("POST", PATH + "/drafts/{key}/send", Permission.NOTICES_SEND, audit=None, mentors=True)
 async def send(call: Call, key: UUID, form: FormState) -> Response:
     # In this order, since sending deletes the draft.
     async with call.db() as conn:
@@ -200,7 +206,7 @@ async def send(call: Call, key: UUID, form: FormState) -> Response:
     return call.redirect(f"{PATH}/drafts/{key}", call.gettext(form.refusal or ""), tone="bad")
 
 
-@page("POST", PATH + "/drafts/{key}/delete", Permission.NOTICES_SEND, audit=None)
+@page("POST", PATH + "/drafts/{key}/delete", Permission.NOTICES_SEND, audit=None, mentors=True)
 async def delete(call: Call, key: UUID) -> Response:
     async with call.db() as conn:
         await drafts.delete(conn, call.scope, key)

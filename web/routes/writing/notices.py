@@ -23,7 +23,7 @@ from web.routing import Nav, page
 PATH = "/admin/notices"
 
 
-@page("GET", PATH, Permission.NOTICES_READ, nav=Nav(N_("Notices"), "alert", 120))
+@page("GET", PATH, Permission.NOTICES_READ, nav=Nav(N_("Notices"), "alert", 120), mentors=True)
 async def list_page(call: Call, query: Paging) -> Response:
     found = await api.list_notices(call, query)
     async with call.db() as conn:
@@ -32,7 +32,7 @@ async def list_page(call: Call, query: Paging) -> Response:
     return call.render("writing/notices.html", found=found, counts=counts, drafts=unsent, as_title=as_title)
 
 
-@page("GET", PATH + "/{id}", Permission.NOTICES_READ)
+@page("GET", PATH + "/{id}", Permission.NOTICES_READ, mentors=True)
 async def notice_page(call: Call, id: Id) -> Response:
     notice, catalog = await api.read_notice(call, id), await call.runtime.catalog()
     async with call.db() as conn:
@@ -58,7 +58,7 @@ def mails_of(call: Call, catalog: Catalog, writing: Writing) -> dict[str, Render
     }
 
 
-@page("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped")
+@page("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped", mentors=True)
 async def stop(call: Call, id: Id) -> Response:
     stopped = (await api.stop_notice(call, id)).stopped
     return call.redirect(

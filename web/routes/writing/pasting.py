@@ -26,7 +26,14 @@ class Converted(BaseModel):
     remarks: list[Remark] = Field(description="What could not be kept.")
 
 
-@api("POST", "/api/admin/pastes", Permission.TEXTS_WRITE, body_limit=convert.LARGEST_MB * MB, audit=None)
+@api(
+    "POST",
+    "/api/admin/pastes",
+    Permission.TEXTS_WRITE,
+    body_limit=convert.LARGEST_MB * MB,
+    audit=None,
+    mentors=True,
+)
 async def convert_paste(call: Call, body: Clipboard) -> Converted:
     """Turns HTML into a text's markup. Pictures that it holds are stored, and no other is fetched."""
     pasted = await convert.convert_upload(body.html, body.in_cell)
