@@ -110,7 +110,7 @@ def _show_ways_in(
     show_url(_("Campaigns"), f"{urls['web_url']}/admin/campaigns")
     show_url(_("Closure"), f"{urls['web_url']}/admin/closures/1")
     if story.has_texts:
-        show_url(_("Text messages"), f"{urls['mail_ui_url']}/search?q=to:{phones.DOMAIN}")
+        show_url("SMS", f"{urls['mail_ui_url']}/search?q=to:{phones.DOMAIN}")
     show_url(_("Events"), f"{urls['web_url']}/events")
     if stopped:
         return

@@ -112,8 +112,9 @@ async def test_the_office_closes_a_day_from_a_phone(timetable, page, browse_as, 
     await timetable.wait()
     await page.get_by_role("link", name="Look again").click()
     # Bình's own address was refused, but his mother has the mail.
-    await page.get_by_text("in households that were told: 1").click()
-    assert await texts(page, "main details strong") == ["Lê Bình"]
+    await page.get_by_text("Told, but have not pressed “Got it”: 2").click()
+    assert await texts(page, "main details strong") == ["Lê An, Lê Bình", "Phạm Hùng"]
+    assert "binh@example.com · Their mail server refused it" in await page.inner_text("#told")
     assert await texts(page, ".reach strong") == ["2 / 2", "0", "0"]
     assert ["Bão số 3" in mail.text for mail in smtp.mails] == [True] * 3
 

@@ -36,7 +36,7 @@ IMPERSONAL = """
 SCRUBBED = """
     audit_log campaign_reviews import_uploads imports notices plan_holds plan_kinds plan_runs plan_shards
     campaign_revisions campaigns notice_drafts merged_courses merged_sessions wording_revisions
-    phone_numbers
+    phone_numbers alerts
 """
 
 

@@ -35,8 +35,8 @@ def concerned(office, course):
     return office[People].of_course(course) if course else office[People].accounts()
 
 
-@action(weight=3, course=[*COURSES, TAG, None], twice=EITHER)
-async def send_notice(office, course, twice):
+@action(weight=3, course=[*COURSES, TAG, None], twice=EITHER, urgent=EITHER)
+async def send_notice(office, course, twice, urgent=False):
     subject, switches = f"Notice {len(office[Notices])}", office[Switches]
     to = {"course_id": course} if course else {"all": True}
     if course == TAG:
@@ -48,6 +48,7 @@ async def send_notice(office, course, twice):
     words = f"This is {subject}."
     new = {"to": to, "subject": subject, "body": f"{words}\n\n{SEAT}", "idempotency_key": subject}
     new["texts"] = {"vi": {"subject": subject, "body": f"{new['body']}\n\n{IN_VIETNAMESE}"}}
+    new |= {"urgent": urgent, "text_after_minutes": 10 * twice}
     for _ in range(1 + twice):
         made = await office.do("POST", f"{API}/notices", new | {"despite_stop": switches.stopped})
     office[Notices].append(Notice(made.json()["id"], subject, course, switches.stops, expected))

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from tests.office.office import API, EDITS_SETTLE
 from tests.office.registry import EITHER, WHICH, action, claim, nth, promise
 from tests.office.subjects.agendas import CANCELLED, Readers
+from tests.office.subjects.alerts import texted
 from tests.office.subjects.people import COURSES, MENTOR, People
 from tests.office.subjects.relay import Relay, has_caught_up
 from tests.office.subjects.settings import Switches
@@ -242,12 +243,13 @@ async def a_closure_counts_and_names_whom_it_reached(office):
             assert missed["email"] not in got or missed["status"] == "unknown", missed
         if has_caught_up(office):
             assert not said["mail"]["waiting"] + said["mail"]["sending"]
+        heard |= texted(office, said["roll_call"]["alert_id"])
         _check_households(office, closure, said, got - office[Relay].in_doubt, heard)
         office.checked["closure reports"] += 1
 
 
 def _check_households(office, closure, said, got, heard):
-    """Each household that has the closure's own mail is told, and none that has had no mail of the day."""
+    """Each household that has the closure's own mail is told, and none that has had no word of the day."""
     people, courses = office[People], {one.course for one in closure.sessions + closure.held}
     homes = [{MENTOR}, *({one.email for one in f.guardians} | f.former_emails for f in people.families)]
     concerned = set().union(*map(people.of_course, courses))
