@@ -208,6 +208,7 @@ async def unreachable(
         WHERE p.status = 'active' AND p.id IN (
             SELECT person_id FROM enrollments WHERE course_id = ANY ($1) AND status = 'active'
               AND {_ON_A_DATE(days="daterange(first_day, last_day, '[]')")}
+            UNION SELECT private_learner_id FROM courses WHERE id = ANY ($1) AND booker_id IS NOT NULL
             EXCEPT SELECT learner_id FROM ({_PEOPLE}) people WHERE NOT suppressed)
         ORDER BY p.name, p.id
         """,

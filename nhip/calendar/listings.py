@@ -46,6 +46,7 @@ class Course(ListedItem):
     title: str
     office_title: str = Field(description="The title, with a private lesson's learner and mentor.")
     private_learner_id: str | None = Field(description="Whose private lesson it is, if anyone's.")
+    booker_id: str | None = Field(description="Who booked it, if it is a booked slot.")
     summary: str | None
     mentor_id: str | None
     mentor_name: str | None
@@ -138,7 +139,7 @@ async def courses(
     conn: Connection, scope: Scope, today: dt.date, wanted: CourseFilter, limit: int, skip: int
 ) -> list[Course]:
     rows = await conn.fetch(
-        f"""{_COURSES} WHERE {in_scope("c.id", 5)}
+        f"""{_COURSES} WHERE c.booker_id IS NULL AND {in_scope("c.id", 5)}
               AND NOT EXISTS (SELECT FROM unnest($2::text[]) AS word
                               WHERE strpos(search_key(office_title(c)), search_key(word)) = 0)
               AND ((c.private_learner_id IS NOT NULL) = $6) IS NOT false
@@ -154,7 +155,7 @@ async def lesson_counts(conn: Connection, scope: Scope) -> list[LessonCount]:
     rows = await conn.fetch(
         f"""SELECT coalesce(p.id, '') AS id, p.name, count(*) AS lessons
             FROM courses c LEFT JOIN people p ON p.id = present_mentor(c)
-            WHERE c.private_learner_id IS NOT NULL AND {in_scope("c.id", 1)}
+            WHERE c.private_learner_id IS NOT NULL AND c.booker_id IS NULL AND {in_scope("c.id", 1)}
             GROUP BY p.id ORDER BY p.name, p.id""",
         scope.course_ids,
     )

@@ -17,6 +17,9 @@ class Privacy(Section):
         le=3650,
         description="Days after an event for which its guests' names and bookings are kept.",
     )
+    keep_slots_days: int = Field(
+        180, ge=31, le=3650, description="Days after a slot for which it and its booking are kept."
+    )
     keep_signals_days: int = Field(
         180,
         ge=30,

@@ -8,6 +8,8 @@ from nhip.calendar import bookings
 from nhip.config import Config
 from nhip.importing import history, uploads
 from nhip.notices import drafts
+from nhip.school.slots import bookings as slot_bookings
+from nhip.school.slots import store as slots
 
 ROWS_AT_ONCE = 20_000
 
@@ -33,6 +35,9 @@ async def purge(conn: Connection, config: Config, now: datetime) -> dict[str, in
         while rows := changed(await conn.execute(delete, cutoff, ROWS_AT_ONCE)):
             gone[table] += rows
     await bookings.forget_guests(conn, now - timedelta(days=config.privacy.keep_guests_days))
+    oldest_slot = config.school.day_of(now) - timedelta(days=config.privacy.keep_slots_days)
+    await slot_bookings.forget_before(conn, oldest_slot)
+    await slots.forget_before(conn, oldest_slot)
     await history.purge(conn, now)
     await uploads.purge(conn, now)
     await drafts.purge(conn, now)

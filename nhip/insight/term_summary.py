@@ -29,7 +29,8 @@ _SESSIONS = """
 SELECT s.course_id, s.date, s.start_time, s.status, c.private_learner_id, run.created_at
 FROM sessions s JOIN courses c ON c.id = s.course_id
 LEFT JOIN weekly_run_sessions link ON link.session_id = s.id LEFT JOIN weekly_runs run ON run.id = link.run_id
-WHERE s.date BETWEEN $1 AND $2 AND (s.status = 'scheduled' OR link.state IS DISTINCT FROM 'cancelled')
+WHERE s.date BETWEEN $1 AND $2 AND c.booker_id IS NULL
+  AND (s.status = 'scheduled' OR link.state IS DISTINCT FROM 'cancelled')
 """
 _LESSONS = f"""
 SELECT private_learner_id IS NOT NULL AS is_private,

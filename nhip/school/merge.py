@@ -124,6 +124,13 @@ async def _transaction(runtime: Runtime) -> AsyncIterator[Connection]:
         raise ConflictError(
             N_("The same rows were being changed elsewhere, so nothing was written. Try again.")
         ) from None
+    except asyncpg.ExclusionViolationError:
+        raise ConflictError(
+            N_(
+                "A mentor or a guardian would be in two booked slots at once, so nothing was written."
+                " Move or cancel one of the two bookings first."
+            )
+        ) from None
 
 
 @asynccontextmanager

@@ -77,7 +77,8 @@ class Courses:
 async def courses(conn: Connection) -> Courses:
     rows = await conn.fetch(
         """SELECT c.id, office_title(title, private_learner_id, mentor_id), c.status = 'active', p.name
-           FROM courses c LEFT JOIN people p ON p.id = private_learner_id ORDER BY 2, 1"""
+           FROM courses c LEFT JOIN people p ON p.id = private_learner_id WHERE booker_id IS NULL
+           ORDER BY 2, 1"""
     )
     return Courses(Course(*row) for row in rows)
 

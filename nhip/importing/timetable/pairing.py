@@ -127,7 +127,7 @@ async def find_lessons(batch: Batch) -> None:
     await batch.execute(
         f"""UPDATE sheet_runs s SET course_id = (
                 SELECT id FROM courses c
-                WHERE private_learner_id = s.learner
+                WHERE booker_id IS NULL AND private_learner_id = s.learner
                   AND (s.subject IS NULL OR s.subject IN (caseless(title), caseless({said("c", "title")})))
                   AND (s.mentor_id IS NULL OR s.mentor_id IN (c.mentor_id, {said("c", "mentor_id")})
                        OR EXISTS (SELECT FROM weekly_runs WHERE course_id = c.id AND mentor_id = s.mentor_id))

@@ -43,6 +43,8 @@ _SUBJECTS = {
     "enrollment.updated": "course",
     "lesson.started": "course",
     "lesson.ended": "course",
+    "slot.booked": "session",
+    "slot.cancelled": "session",
     "people.tagged": "group",
     "test_mail.refused": "campaign",
     "test_mail.unanswered": "campaign",
@@ -81,7 +83,7 @@ async def tell(conn: Connection, entries: Sequence[AuditEntry]) -> list[AuditSto
         about = list(dict.fromkeys(named for one in wanted if (named := known[one])))
         if entry.action in ("sign_in_link.created", "staff.changed", "passkey.cleared"):
             about.append(Mention(entry.subject))
-        has_day = entry.action.startswith(("plan.", "day."))
+        has_day = entry.action.startswith(("plan.", "day.", "slots."))
         stories.append(
             AuditStory(entry, about, date.fromisoformat(entry.subject) if has_day else None, _facts(entry))
         )

@@ -21,7 +21,8 @@ async def lesson_subjects(conn: Connection) -> Titles:
     """Each in its commonest spelling."""
     rows = await conn.fetch(
         """SELECT mode() WITHIN GROUP (ORDER BY title) FROM courses
-           WHERE private_learner_id IS NOT NULL AND status = 'active' GROUP BY caseless(title) ORDER BY 1"""
+           WHERE private_learner_id IS NOT NULL AND booker_id IS NULL AND status = 'active'
+           GROUP BY caseless(title) ORDER BY 1"""
     )
     return {subject: subject for (subject,) in rows}
 

@@ -38,7 +38,8 @@ Quantity = Annotated[int | float, Field(gt=-(10**15), lt=10**15)]
 FIELD_TESTS = ("is", "contains", "above", "below", "after", "before")
 
 TEACHING = f"""(
-    SELECT id AS course_id, present_mentor(c) AS mentor_id FROM courses c WHERE present_mentor(c) IS NOT NULL
+    SELECT id AS course_id, present_mentor(c) AS mentor_id FROM courses c
+    WHERE present_mentor(c) IS NOT NULL AND c.booker_id IS NULL
     UNION SELECT c.id, coalesce(given.mentor_id, c.mentor_id) FROM weekly_run_sessions given
     JOIN weekly_runs run ON run.id = given.run_id JOIN courses c ON c.id = run.course_id
     WHERE given.state = 'due' AND given.date >= {SQL_YESTERDAY}
@@ -55,7 +56,7 @@ Single sessions count only if a class names nobody, so a substitute does not.
 def lessons_in(subject: str) -> str:
     """SQL: the ids of the private lessons in a subject."""
     return f"""SELECT id FROM courses WHERE private_learner_id IS NOT NULL AND status = 'active'
-               AND caseless(title) = caseless({subject})"""
+               AND booker_id IS NULL AND caseless(title) = caseless({subject})"""
 
 
 @dataclass(frozen=True)

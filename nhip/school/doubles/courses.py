@@ -36,6 +36,8 @@ async def merge(edit: Edit, course_id: str, pair: Pair) -> Merged:
     if course_id == pair.other_id:
         raise InvalidError(N_("Choose two different records."))
     kept, other = [await _read(conn, each) for each in ids]
+    if kept["booker_id"] or other["booker_id"]:
+        raise ConflictError(N_("A booked slot cannot be merged."))
     if kept["private_learner_id"] != other["private_learner_id"]:
         raise ConflictError(N_("A private lesson can be merged only with another of the same learner."))
     said = await references.said_of(conn, "courses", other["id"])
@@ -77,7 +79,8 @@ async def partners(conn: Connection, course: listings.Course) -> dict[str, str]:
     """By id, the titles of the courses that this one could be merged with."""
     rows = await conn.fetch(
         """SELECT id, office_title(c) FROM courses c
-           WHERE id <> $1 AND private_learner_id IS NOT DISTINCT FROM $2 ORDER BY status, 2""",
+           WHERE id <> $1 AND private_learner_id IS NOT DISTINCT FROM $2 AND booker_id IS NULL
+           ORDER BY status, 2""",
         course.id,
         course.private_learner_id,
     )

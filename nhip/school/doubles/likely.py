@@ -49,6 +49,7 @@ _COURSES = """
 SELECT a.id, b.id, '{name}'::text[] FROM courses a JOIN courses b ON name_key(a.title) = name_key(b.title)
      AND coalesce(a.private_learner_id, '') = coalesce(b.private_learner_id, '')
 WHERE (a.private_learner_id IS NULL OR a.mentor_id IS NOT DISTINCT FROM b.mentor_id)
+  AND a.booker_id IS NULL AND b.booker_id IS NULL
   AND a.id < b.id AND NOT EXISTS (SELECT FROM distinct_courses WHERE (course_id, other_id) = (a.id, b.id))
 ORDER BY a.title, a.id, b.id OFFSET $1 LIMIT $2
 """

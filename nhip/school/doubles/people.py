@@ -19,6 +19,7 @@ from nhip.school.edits import Edit
 from nhip.school.entities.mail import CONSENTS
 from nhip.school.entities.people import PEOPLE
 from nhip.school.people import profile, records
+from nhip.school.slots import store as slots
 from nhip.sending import ledger
 
 ROLES = ("member", "mentor", "staff", "admin")
@@ -65,6 +66,7 @@ async def merge(edit: Edit, person_id: str, pair: Pair) -> Merged:
         "SELECT ARRAY(SELECT learner_id FROM address_bars WHERE guardian_id = ANY($1) AND in_force)", ids
     )
     await _move_together(edit, kept, other)
+    await slots.drop_doubles(conn, *ids)
     await references.repoint(conn, "people", *ids)
     await _uphold_bars(conn, person_id, barred_from, [kept["address_id"], other["address_id"]])
     await _set(conn, person_id, _details(kept, other))

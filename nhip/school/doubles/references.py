@@ -61,6 +61,10 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("closures", "mentor_id"),
         Reference("courses", "mentor_id"),
         Reference("courses", "private_learner_id"),
+        Reference("courses", "booker_id"),
+        # After the courses, whose trigger has moved most of these.
+        Reference("booked_times", "mentor_id"),
+        Reference("booked_times", "booker_id"),
         Reference("distinct_people", "person_id", ("other_id",)),
         Reference("distinct_people", "other_id", ("person_id",)),
         Reference("enrollments", "person_id", ("course_id",), _ENROLLED),
@@ -79,6 +83,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("registrations", "person_id", ("event_id",), _SEATED),
         Reference("rollover_enrollments", "person_id"),
         Reference("sessions", "mentor_id"),
+        Reference("slots", "mentor_id"),
         Reference("weekly_runs", "mentor_id"),
         Reference("weekly_run_sessions", "mentor_id"),
         Reference("substitutions", "substitute_id"),
@@ -99,6 +104,7 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("weekly_runs", "course_id"),
     ),
     "sessions": (
+        Reference("booked_times", "session_id", ()),
         Reference("merged_sessions", "session_id"),
         Reference("substitutions", "session_id", ("closure_id",)),
         Reference("weekly_run_sessions", "session_id", ()),

@@ -59,9 +59,25 @@ _IS_ANOTHERS_LESSON = Check(
     "EXISTS (SELECT FROM courses WHERE id = s.course_id AND private_learner_id <> s.person_id)",
     N_("this is someone else's private lesson; add a lesson of their own"),
 )
+_IS_A_BOOKING = Check(
+    "course_id",
+    "EXISTS (SELECT FROM courses WHERE id = s.course_id AND booker_id IS NOT NULL)",
+    N_("this is a booked slot, which belongs to whoever booked it"),
+)
+
+
+class Courses(Described):
+    """A booked slot is left out of an export, since a file would bring it back as a private lesson."""
+
+    def export_query(self) -> str:
+        return f"SELECT {', '.join(self.exported)} FROM courses WHERE booker_id IS NULL ORDER BY id"
 
 
 class Sessions(Entity):
+    def export_query(self) -> str:
+        return f"""SELECT {", ".join(self.exported)} FROM sessions
+                   WHERE course_id IN (SELECT id FROM courses WHERE booker_id IS NULL) ORDER BY id"""
+
     async def write(self, batch: Batch) -> None:
         if not batch.is_edit:
             await closure_guard.uphold(batch, self.value("mentor_id"))
@@ -107,7 +123,7 @@ class Guardians(Entity):
         return ended
 
 
-COURSES = Described(
+COURSES = Courses(
     "courses",
     ("id",),
     (
@@ -164,6 +180,7 @@ ENROLLMENTS = Enrollments(
     ),
     checks=(
         _IS_ANOTHERS_LESSON,
+        _IS_A_BOOKING,
         Check("last_day", "{last_day} < {first_day}", N_("the last day is before the first")),
     ),
     ending=Ending(("active", "paused"), "withdrawn", _LISTS_ITS_SORT),

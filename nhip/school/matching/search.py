@@ -66,8 +66,8 @@ COURSES = Records(
     """SELECT id, title AS name, NULL::text AS email, NULL::date AS birth_date, false AS is_child,
               status = 'active' AS is_current,
               concat_ws(', ', (SELECT name FROM people WHERE id = c.mentor_id), venue) AS detail
-       FROM courses c""",
-    """SELECT id, title AS name, NULL::date AS birth_date FROM courses
+       FROM courses c WHERE booker_id IS NULL""",
+    """SELECT id, title AS name, NULL::date AS birth_date FROM courses WHERE booker_id IS NULL
        UNION ALL SELECT id, file_values ->> 'title', NULL FROM courses
            WHERE file_values ->> 'title' IS NOT NULL
        UNION ALL SELECT course_id, title, NULL FROM merged_courses""",

@@ -112,7 +112,8 @@ async def read(conn: Connection, scope: Scope, person_id: str) -> Profile:
                WHERE person_id = $1 ORDER BY e.status, c.title"""
         ),
         teaches=await links(
-            f"SELECT {_COURSE}, status FROM courses c WHERE present_mentor(c) = $1 ORDER BY status, title"
+            f"""SELECT {_COURSE}, status FROM courses c WHERE present_mentor(c) = $1 AND booker_id IS NULL
+                ORDER BY status, title"""
         ),
         communities=await links(
             """SELECT slug AS id, name AS title, m.status

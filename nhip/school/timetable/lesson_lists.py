@@ -75,7 +75,8 @@ async def usual(conn: Connection, mentor_id: str | None, other: Person | None) -
                       FILTER (WHERE end_time > start_time),
                   mode() WITHIN GROUP (ORDER BY run.venue) FILTER (WHERE c.mentor_id = $1)
            FROM courses c LEFT JOIN weekly_runs run ON run.course_id = c.id
-           WHERE c.private_learner_id IS NOT NULL AND ($1::text IS NULL OR c.mentor_id = $1)""",
+           WHERE c.private_learner_id IS NOT NULL AND c.booker_id IS NULL
+             AND ($1::text IS NULL OR c.mentor_id = $1)""",
         mentor_id,
     )
     assert row

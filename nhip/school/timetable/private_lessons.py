@@ -16,7 +16,7 @@ SELECT DISTINCT ON (l.n) c.id, c.slug, c.title, c.status, e.status AS enrolment,
        caseless(l.subject) AS subject
 FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY AS l (learner_id, subject, mentor_id, n)
 LEFT JOIN courses c ON c.private_learner_id = l.learner_id AND caseless(c.title) = caseless(l.subject)
-                   AND c.mentor_id IS NOT DISTINCT FROM l.mentor_id
+                   AND c.mentor_id IS NOT DISTINCT FROM l.mentor_id AND c.booker_id IS NULL
 LEFT JOIN enrollments e ON (e.person_id, e.course_id) = (l.learner_id, c.id)
 ORDER BY l.n, c.status, e.status, c.id
 """

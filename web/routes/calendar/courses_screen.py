@@ -18,6 +18,7 @@ from web.inputs import Form
 from web.routes.calendar.asking_form import AskingForm, path_of
 from web.routes.calendar.editing_api import CourseQuery, course_detail, editor, page_of_courses
 from web.routes.calendar.runs_screen import coming_terms, new_run_form
+from web.routes.slots import staff_pages as slot_pages
 from web.routing import Nav, page
 
 FIELDS = (
@@ -108,6 +109,8 @@ async def _course_page(
     call: Call, course_id: str, form: AskingForm | None = None, find: str = ""
 ) -> Response:
     detail = await course_detail(call, course_id)
+    if detail.course.booker_id:
+        return call.redirect(slot_pages.path_of(detail.course.mentor_id))
     form = form or AskingForm.showing(_values(detail.course))
     async with call.db() as conn:
         now, today = await call.now(conn), await call.today(conn)

@@ -1,0 +1,1 @@
+"""Slots: the pages and the API of families, mentors and the office."""
