@@ -1,0 +1,125 @@
+"""Lets a mentor cancel or move a session that she teaches. Its families are always told."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from nhip.base.db import Connection
+from nhip.base.errors import ConflictError, ForbiddenError, InvalidError, TooManyError
+from nhip.base.i18n import N_
+from nhip.base.permissions import Permission, Scope
+from nhip.calendar import notices, notification_log, teaching
+from nhip.calendar.times import session_span
+from nhip.members import settings
+from nhip.notices import audience
+from nhip.school.entities.courses import SESSIONS
+from nhip.school.timetable import questions, weekly_runs
+from nhip.school.timetable.edit_models import SessionEdit
+from nhip.school.timetable.editor import Editor
+from nhip.school.timetable.run_plan import WHEN
+from nhip.sending import stop_all
+
+CANCELLED, MOVED = "course_session.cancelled_by_mentor", "course_session.moved_by_mentor"
+MOST_A_DAY = 30
+SHOWN_FOR = timedelta(days=3)
+"""On the office's home page."""
+STOPPED = N_("All mail is stopped, so families could not be told. Ask the office to change this session.")
+# As the index `audit_of_mentors` has it.
+_BY_MENTOR = f"action IN ('{CANCELLED}', '{MOVED}')"
+
+
+class MentorChange(NamedTuple):
+    session_id: str
+    title: str
+    mentor: str | None
+    is_cancellation: bool
+    starts_at: datetime
+    """As it stood before the change."""
+    moved_to: datetime
+    message: str | None
+
+
+async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
+    """Returns False if the session was so already."""
+    conn, zone = editor.conn, editor.zone
+    was = (await teaching.session(conn, editor.scope, zone, session_id)).appointment
+    if edit.onward or not edit.tell or edit.columns.keys() - {"date", "status", *WHEN}:
+        raise ForbiddenError(N_("A mentor can only cancel or move one session, and its families are told."))
+    before = await conn.fetchrow("SELECT * FROM sessions WHERE id = $1", session_id)
+    assert before
+    given = weekly_runs.with_length_kept(before, edit.columns)
+    if all(before[name] == value for name, value in given.items()):
+        return False
+    if was.cancelled:
+        raise ConflictError(N_("This session is cancelled. Only the office can put it back."))
+    if was.span.ends_at <= editor.now:
+        raise ConflictError(N_("This session is over. Only the office can change it."))
+    after = dict(before) | given
+    span = session_span(after["date"], after["start_time"], after["end_time"], zone)
+    if span.ends_at <= editor.now:
+        raise InvalidError(N_("That time has passed. Choose a later one."))
+    await _check_may_tell(editor, session_id, edit)
+    fields = await editor.update(SESSIONS, [(before, given)])
+    editor.ask(
+        [
+            *questions.about_session_time(before, after, editor.now, zone),
+            *await questions.about_clashes(conn, [session_id], zone, with_titles=False),
+        ]
+    )
+    detail = {
+        "fields": fields,
+        "was_at": was.span.starts_at.isoformat(),
+        "now_at": span.starts_at.isoformat(),
+        "message": next(iter(edit.notify.texts), None),
+    }
+    action = CANCELLED if after["status"] == "cancelled" else MOVED
+    await editor.finish(action, session_id, detail, edit.notify)
+    if not (await settings.read_or_fail(conn, editor.config)).calendar_mail:
+        # She cannot see that switch, so her news goes without it, as a closure's does.
+        await notices.tell(conn, editor.config, [session_id], editor.now, notification_log.new_job("sessions"))
+    return True
+
+
+async def _check_may_tell(editor: Editor, session_id: str, edit: SessionEdit) -> None:
+    conn, school = editor.conn, editor.config.school
+    await stop_all.hold_off(conn)
+    if await stop_all.is_active(conn):
+        raise ConflictError(STOPPED)
+    today = school.day_of(editor.now)
+    query = f"SELECT count(*) FROM audit_log WHERE {_BY_MENTOR} AND actor = $1 AND at >= $2"
+    if await conn.fetchval(query, editor.scope.actor, school.at(today, 0)) >= MOST_A_DAY:
+        raise TooManyError(
+            N_("You have changed as many sessions as a mentor may in one day. Ask the office."),
+            school.at(today + timedelta(days=1), 0) - editor.now,
+        )
+    if edit.notify.texts and (names := await _children_alone(conn, session_id)):
+        raise InvalidError(
+            N_("%(names)s would get your message with no guardian. Leave the message empty, or ask the office."),
+            names=", ".join(names),
+        )
+
+
+async def _children_alone(conn: Connection, session_id: str) -> list[str]:
+    rows = await conn.fetch(
+        f"""SELECT coalesce(f.learner_name, f.learner_id) FROM sessions s
+            JOIN course_followers f ON f.course_id = s.course_id AND f.days @> s.date AND f.via = 'self'
+            JOIN people child ON child.id = f.person_id JOIN addresses own ON own.id = child.address_id
+            WHERE s.id = $1 AND own.suppressed_at IS NULL AND {audience.is_alone("f.learner_id")} ORDER BY 1""",
+        session_id,
+    )
+    return [name for (name,) in rows]
+
+
+async def recent(conn: Connection, scope: Scope, now: datetime) -> list[MentorChange]:
+    """What mentors have cancelled or moved lately, newest first."""
+    scope.require(Permission.TIMETABLE_READ)
+    rows = await conn.fetch(
+        f"""SELECT i.id, office_title(i.course_title, i.private_learner_id, NULL), coalesce((
+                       SELECT min(p.name) FROM people p JOIN addresses a ON a.id = p.address_id
+                       WHERE a.email = actor AND p.role <> 'member'), actor),
+                   action = '{CANCELLED}', (detail ->> 'was_at')::timestamptz, (detail ->> 'now_at')::timestamptz,
+                   detail ->> 'message'
+            FROM audit_log log JOIN calendar_items i ON i.type = 'session' AND i.id = log.subject
+            WHERE {_BY_MENTOR} AND at > $1 ORDER BY log.id DESC""",
+        now - SHOWN_FOR,
+    )
+    return [MentorChange(*row) for row in rows]
