@@ -19,7 +19,7 @@ from nhip.kinds.campaigns.model import SUBMITTED, Campaign, Status
 from nhip.kinds.catalog import Catalog
 from nhip.members.barred import Barred, needing_address
 from nhip.members.settings import Mode
-from nhip.school.timetable import closure_reports, closures, holidays
+from nhip.school.timetable import closure_reports, closures, holidays, own_sessions
 from nhip.school.timetable.closure_reports import ClosureReport
 from nhip.school.timetable.closures import Closure
 from nhip.sending import downtime, stop_all
@@ -83,6 +83,7 @@ class OfficeDay:
     closures: ComingClosures | None
     classes: list[Classes] | None
     """Today's and tomorrow's."""
+    mentor_changes: list[own_sessions.MentorChange] | None
     barred: list[Barred] | None
     writing: OpenCampaigns | None
     stopped_campaigns: list[Interruption] | None
@@ -102,6 +103,9 @@ async def read(conn: Connection, scope: Scope, config: Config, catalog: Catalog,
         attention=await _attention(conn, config, catalog, now) if may(Permission.REPORTS_READ) else None,
         closures=await _closures(conn, scope, config, today, now) if may(Permission.TIMETABLE_READ) else None,
         classes=await _classes(conn, scope, config, now) if sees_classes else None,
+        mentor_changes=await own_sessions.recent(conn, scope, now)
+        if may(Permission.TIMETABLE_READ)
+        else None,
         barred=await needing_address(conn) if may(Permission.PEOPLE_READ) else None,
         writing=await _writing(conn, scope, config) if sees_campaigns else None,
         stopped_campaigns=await interruptions.unresolved(conn, scope, now) if sees_campaigns else None,

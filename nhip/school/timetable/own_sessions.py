@@ -42,7 +42,7 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
     """Returns False if the session was so already."""
     conn, zone = editor.conn, editor.zone
     was = (await teaching.session(conn, editor.scope, zone, session_id)).appointment
-    if edit.onward or not edit.tell or edit.columns.keys() - {"date", "status", *WHEN}:
+    if edit.onward or not edit.tell or edit.columns.keys() - {"status", *WHEN}:
         raise ForbiddenError(N_("A mentor can only cancel or move one session, and its families are told."))
     before = await conn.fetchrow("SELECT * FROM sessions WHERE id = $1", session_id)
     assert before
@@ -75,7 +75,9 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
     await editor.finish(action, session_id, detail, edit.notify)
     if not (await settings.read_or_fail(conn, editor.config)).calendar_mail:
         # She cannot see that switch, so her news goes without it, as a closure's does.
-        await notices.tell(conn, editor.config, [session_id], editor.now, notification_log.new_job("sessions"))
+        await notices.tell(
+            conn, editor.config, [session_id], editor.now, notification_log.new_job("sessions")
+        )
     return True
 
 
@@ -93,7 +95,9 @@ async def _check_may_tell(editor: Editor, session_id: str, edit: SessionEdit) ->
         )
     if edit.notify.texts and (names := await _children_alone(conn, session_id)):
         raise InvalidError(
-            N_("%(names)s would get your message with no guardian. Leave the message empty, or ask the office."),
+            N_(
+                "%(names)s would get your message with no guardian. Leave it empty, or ask the office."
+            ),
             names=", ".join(names),
         )
 
@@ -103,7 +107,8 @@ async def _children_alone(conn: Connection, session_id: str) -> list[str]:
         f"""SELECT coalesce(f.learner_name, f.learner_id) FROM sessions s
             JOIN course_followers f ON f.course_id = s.course_id AND f.days @> s.date AND f.via = 'self'
             JOIN people child ON child.id = f.person_id JOIN addresses own ON own.id = child.address_id
-            WHERE s.id = $1 AND own.suppressed_at IS NULL AND {audience.is_alone("f.learner_id")} ORDER BY 1""",
+            WHERE s.id = $1 AND own.suppressed_at IS NULL AND {audience.is_alone("f.learner_id")}
+            ORDER BY 1""",
         session_id,
     )
     return [name for (name,) in rows]
@@ -116,7 +121,8 @@ async def recent(conn: Connection, scope: Scope, now: datetime) -> list[MentorCh
         f"""SELECT i.id, office_title(i.course_title, i.private_learner_id, NULL), coalesce((
                        SELECT min(p.name) FROM people p JOIN addresses a ON a.id = p.address_id
                        WHERE a.email = actor AND p.role <> 'member'), actor),
-                   action = '{CANCELLED}', (detail ->> 'was_at')::timestamptz, (detail ->> 'now_at')::timestamptz,
+                   action = '{CANCELLED}',
+                   (detail ->> 'was_at')::timestamptz, (detail ->> 'now_at')::timestamptz,
                    detail ->> 'message'
             FROM audit_log log JOIN calendar_items i ON i.type = 'session' AND i.id = log.subject
             WHERE {_BY_MENTOR} AND at > $1 ORDER BY log.id DESC""",

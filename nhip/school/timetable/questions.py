@@ -28,6 +28,12 @@ _SHARED = {
     "venue": N_("“%(title)s” has the same room at this time on %(days)s."),
     "learners": N_("Some of the learners have “%(title)s” at this time on %(days)s."),
 }
+_SHARED_UNNAMED = {
+    "course": _SHARED["course"],
+    "mentor": N_("You have another session at this time on %(days)s."),
+    "venue": N_("The room is taken at this time on %(days)s."),
+    "learners": N_("Some of the learners have something else at this time on %(days)s."),
+}
 
 
 class QuestionsError(ConflictError):
@@ -107,9 +113,16 @@ def about_summary(typed: str | None, after: Record) -> Iterator[Text]:
         )
 
 
-async def about_clashes(conn: Connection, session_ids: Sequence[str], zone: tzinfo) -> list[Text]:
-    """Asks about sessions, as they are now stored, that fall on a holiday or overlap another."""
-    found = worded(await clashes.find(conn, session_ids, zone))
+async def about_clashes(
+    conn: Connection, session_ids: Sequence[str], zone: tzinfo, *, with_titles: bool = True
+) -> list[Text]:
+    """Asks about sessions, as they are now stored, that fall on a holiday or overlap another.
+
+    A mentor is asked without titles, since a private lesson's names its learner.
+    """
+    overlaps = await clashes.find(conn, session_ids, zone)
+    unnamed = {each.shared: Text(_SHARED_UNNAMED[each.shared], days=days(each.days)) for each in overlaps}
+    found = worded(overlaps) if with_titles else [*unnamed.values()]
     dates = await conn.fetchval(
         "SELECT ARRAY(SELECT date FROM sessions WHERE id = ANY ($1) AND status = 'scheduled')", session_ids
     )

@@ -35,10 +35,10 @@ class AskingForm(FormState):
     _has_message: bool = False
 
     @asynccontextmanager
-    async def editor(self, call: Call) -> AsyncIterator[Editor]:
+    async def editor(self, call: Call, *, asks_if_unheard: bool = True) -> AsyncIterator[Editor]:
         async with editing(call.runtime, call.scope, str(self._sent.get("_answer", ""))) as editor:
             yield editor
-            if self._has_message:
+            if self._has_message and asks_if_unheard:
                 await editor.ask_if_unheard()
 
     def changes(self, model: type[E], stored: Mapping[str, object]) -> E:

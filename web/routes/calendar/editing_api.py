@@ -10,7 +10,7 @@ from nhip.base.permissions import Permission
 from nhip.calendar import listings, rosters
 from nhip.calendar.listings import Course, CourseFilter, ListedEvent, ListedItem, Mentor, Session
 from nhip.calendar.rosters import Enrolled
-from nhip.school.timetable import courses, events, sessions
+from nhip.school.timetable import courses, events, own_sessions, sessions
 from nhip.school.timetable.edit_models import (
     CourseEdit,
     EventCopy,
@@ -109,10 +109,12 @@ async def create_course(call: Call, body: NewCourse) -> Course:
         )
 
 
-@api("GET", "/api/admin/rosters/{course_id:path}", Permission.ROSTERS_READ)
+@api("GET", "/api/admin/rosters/{course_id:path}", Permission.ROSTERS_READ, mentors=True)
 async def roster(call: Call, course_id: str) -> Roster:
     """A course's learners, each with their guardians."""
     async with call.db() as conn:
+        if call.scope.mentor:
+            return Roster(items=await rosters.for_mentor(conn, call.scope, course_id))
         await listings.course(conn, call.scope, await call.today(conn), course_id)
         return Roster(items=await rosters.of_course(conn, call.scope, course_id))
 
@@ -125,11 +127,12 @@ async def edit_course(call: Call, course_id: str, body: CourseEdit) -> Course:
         return await listings.course(edit.conn, call.scope, await call.today(edit.conn), course_id)
 
 
-@api("PATCH", "/api/admin/sessions/{session_id:path}", Permission.SESSIONS_EDIT, audit=None)
+@api("PATCH", "/api/admin/sessions/{session_id:path}", Permission.SESSIONS_EDIT, audit=None, mentors=True)
 async def edit_session(call: Call, session_id: str, body: SessionEdit) -> Session:
     """Moves or cancels a session, or makes it differ from its course. A new start alone keeps its length."""
     async with editor(call) as edit:
-        await sessions.change(edit, session_id, body)
+        change = own_sessions.change if call.scope.mentor else sessions.change
+        await change(edit, session_id, body)
         return await listings.session(edit.conn, call.scope, session_id)
 
 

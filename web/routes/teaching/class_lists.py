@@ -13,7 +13,9 @@ from web.routing import Access, page
 @page("GET", TEACHING + "/classes/{course_id:path}", Access.MENTOR)
 async def class_page(call: Call, course_id: str) -> Response:
     async with call.db() as conn:
-        found = next((each for each in await teaching.classes(conn, call.scope) if each.id == course_id), None)
+        found = next(
+            (each for each in await teaching.classes(conn, call.scope) if each.id == course_id), None
+        )
         if found is None:
             raise NotFoundError(NOT_YOUR_CLASS)
         zone, today = call.config.school.zone, await call.today(conn)
