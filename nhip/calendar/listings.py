@@ -178,7 +178,7 @@ async def sessions(conn: Connection, scope: Scope, course_id: str) -> list[Sessi
 
 async def session(conn: Connection, scope: Scope, session_id: str) -> Session:
     row = await conn.fetchrow(f"{_SESSIONS} WHERE s.id = $1", session_id)
-    if row and scope.covers(row["course_id"]):
+    if row and scope.covers_session(session_id, row["course_id"]):
         return Session.of(row, scope)
     raise NotFoundError(MISSING["sessions"])
 

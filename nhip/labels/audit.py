@@ -79,6 +79,8 @@ ACTION = {
     "slot.cancelled": Label(N_("Cancelled a slot's booking")),
     "course_session.created": Label(N_("Added sessions")),
     "course_session.updated": Label(N_("Changed a session")),
+    "course_session.cancelled_by_mentor": Label(N_("Cancelled a session, as its mentor")),
+    "course_session.moved_by_mentor": Label(N_("Moved a session, as its mentor")),
     "course_session.deleted": Label(N_("Deleted sessions")),
     "weekly_run.updated": Label(N_("Changed a weekly run")),
     "term.created": Label(N_("Created a term")),

@@ -38,6 +38,8 @@ _TABLES = {
 # What an entry's subject is, by its action. Any other has the table that the action's first word names.
 _SUBJECTS = {
     "course_session.updated": "session",
+    "course_session.cancelled_by_mentor": "session",
+    "course_session.moved_by_mentor": "session",
     "course_session.created": "course",
     "course_session.deleted": "course",
     "enrollment.updated": "course",

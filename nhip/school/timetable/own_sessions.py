@@ -95,9 +95,7 @@ async def _check_may_tell(editor: Editor, session_id: str, edit: SessionEdit) ->
         )
     if edit.notify.texts and (names := await _children_alone(conn, session_id)):
         raise InvalidError(
-            N_(
-                "%(names)s would get your message with no guardian. Leave it empty, or ask the office."
-            ),
+            N_("%(names)s would get your message with no guardian. Leave it empty, or ask the office."),
             names=", ".join(names),
         )
 
