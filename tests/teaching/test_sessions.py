@@ -53,8 +53,8 @@ async def test_families_and_the_office_hear_of_her_cancellation_once(
 
 async def test_a_clash_is_asked_about_and_names_nobody_else(lan, timetable, db):
     await timetable.change(
-        """INSERT INTO courses (id, slug, title, mentor_id, private_learner_id, mode, venue)
-           VALUES ('own', 'own', 'Piano', 'hung', 'an', 'offline', 'Phòng 201');
+        """INSERT INTO courses (id, slug, title, mentor_id, private_learner_id, mode, venue, address)
+           VALUES ('own', 'own', 'Piano', 'hung', 'an', 'offline', 'Phòng 201', '5 Phố Mẫu');
            INSERT INTO sessions (id, course_id, date, start_time, end_time)
            VALUES ('p1', 'own', '2026-03-08', '09:00', '10:00')"""
     )
