@@ -1,9 +1,12 @@
 """A mentor's rights follow the timetable."""
 
+import re
+
 import pytest
 
 from nhip.access import mentors
 from tests.support.school import add
+from web.routing import table
 
 
 @pytest.fixture
@@ -68,3 +71,16 @@ async def test_a_mailbox_that_a_child_shares_has_no_rights(rights, db):
     )
     await db.execute("UPDATE people SET birth_date = '2012-01-01' WHERE id = 'lan'")
     assert (await rights("hung"), await rights("lan")) == (None, None)
+
+
+async def test_no_route_that_does_not_admit_mentors_lets_one_in(hung):
+    for route in table():
+        if route.is_for_staff and not route.mentors:
+            path = re.sub(r"\{.*?\}", "1", route.path)
+            assert (await hung.request(route.method, path)).status_code == 403, route
+
+
+async def test_a_page_says_that_a_class_is_no_longer_hers(hung, timetable):
+    await timetable.change("UPDATE courses SET mentor_id = 'lan'")
+    for path in ("/teaching/classes/ielts", "/teaching/cancel/s1", "/admin/notices/new"):
+        assert "not a class that you teach now" in (await hung.get(f"{path}?lang=en")).text, path
