@@ -32,7 +32,7 @@ def route_of(url):
 
 
 def is_for_members(route):
-    return route.access is Access.PERSON
+    return route.access in (Access.PERSON, Access.MENTOR)
 
 
 async def walk(staff, member, starts, language):
@@ -71,7 +71,7 @@ def _local(url):
 
 
 @pytest.fixture
-async def tour(runtime, db, steps, office, admin, client, smtp):
+async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
     """The URLs to start from: each page without parameters, and those that only a mail or a form leads to."""
 
     async def do(method, path, **body):
@@ -160,6 +160,11 @@ async def tour(runtime, db, steps, office, admin, client, smtp):
     await outbox_sender.send_due(runtime)
     await do("POST", f"/admin/people/{(await addresses.find(db, 'dung@example.com')).id}/unsubscribe")
     imported = await _import(runtime)
+    await steps.set(mentor_tools=True)
+    await do("PATCH", "/api/admin/persons/lan", json={"role": "mentor"})
+    await do("PATCH", f"/api/admin/courses/{course}", json={"mentor_id": "lan"})
+    moved = await (await signed_in(PARENT)).patch("/api/admin/sessions/s2", json={"start_time": "18:00"})
+    assert moved.status_code == 200, moved.text
 
     links, parent = runtime.links, (await addresses.find(db, PARENT)).public_id
     mailed = {route_of(link): link for mail in smtp.mails for link in mail.links}

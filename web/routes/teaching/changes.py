@@ -40,7 +40,7 @@ async def move(call: Call, session_id: str, form: AskingForm) -> Response:
 
 
 def _times(session: Session) -> dict[str, object]:
-    return {"date": session.date, "start_time": session.start_time, "end_time": session.end_time}
+    return {"date": session.date, "start_time": session.start_time}
 
 
 async def _save(call: Call, step: Step, session_id: str, form: AskingForm) -> Response:
@@ -48,7 +48,7 @@ async def _save(call: Call, step: Step, session_id: str, form: AskingForm) -> Re
         async with form.editor(call, asks_if_unheard=False) as editor:
             await teaching.session(editor.conn, call.scope, editor.zone, session_id)
             stored = await listings.session(editor.conn, call.scope, session_id)
-            edit = form.with_end(form.changes(SessionEdit, _times(stored)))
+            edit = form.changes(SessionEdit, _times(stored))
             is_news = await own_sessions.change(editor, session_id, edit)
             saved = await teaching.session(editor.conn, call.scope, editor.zone, session_id)
         path = f"{TEACHING}/sessions/{quote(session_id)}"
