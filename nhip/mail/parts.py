@@ -1,0 +1,53 @@
+"""Sets one mail inside another. Each is laid out by itself, so a part that many readers share is laid out once.
+
+A mark is a paragraph of its own. Two of them cut a part out of its layout, and one holds its place.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from uuid import uuid4
+
+from nhip.mail.markup import Block, Document, Span
+
+# Nobody can type it, and it never leaves the renderer.
+_MARK = f"part{uuid4().hex}"
+
+
+def mark(number: int) -> str:
+    return f"{_MARK}n{number}n"
+
+
+def between_marks(document: Document, *, is_written: bool) -> Document:
+    """The document's blocks alone. A written text's headings rank below those of the mail around it."""
+    blocks = [_subordinate(block) if is_written else block for block in document.blocks]
+    first, last = (Block("paragraph", [[Span(mark(number))]]) for number in (0, 1))
+    return Document(blocks=[first, *blocks, last])
+
+
+def _subordinate(block: Block) -> Block:
+    if block.type in ("heading", "subheading"):
+        return Block("paragraph", [[span._replace(bold=True) for span in line] for line in block.lines])
+    return replace(block, placement="full") if block.placement == "banner" else block
+
+
+def _find(laid_out: str, number: int, start: int, is_html: bool) -> tuple[int, int]:
+    """Where a mark starts and ends, with the element around it."""
+    first = laid_out.index(mark(number), start)
+    last = first + len(mark(number))
+    return (laid_out.rindex("<", 0, first), laid_out.index(">", last) + 1) if is_html else (first, last)
+
+
+def cut_out(laid_out: str, *, is_html: bool) -> str:
+    _, start = _find(laid_out, 0, 0, is_html)
+    end, _ = _find(laid_out, 1, start, is_html)
+    return laid_out[start:end].strip("\n")
+
+
+def set_in(laid_out: str, parts: Mapping[int, str], *, is_html: bool) -> str:
+    """Raises ValueError unless it has each part's mark, in their order."""
+    pieces, position = [], 0
+    for number, part in parts.items():
+        start, end = _find(laid_out, number, position, is_html)
+        pieces += laid_out[position:start], part
+        position = end
+    return "".join((*pieces, laid_out[position:]))

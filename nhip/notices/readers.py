@@ -1,0 +1,130 @@
+"""Whom notices concern now, child by child. It reads many notices at once, whatever their audiences."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import Any, Literal, NamedTuple, Protocol
+
+from nhip.base.db import Connection
+from nhip.base.errors import NotFoundError
+from nhip.calendar.viewers import IS_ACTIVE, MAY_TEACH
+from nhip.members.groups import membership
+from nhip.members.groups.rules import Part, Rule
+from nhip.notices import audience
+from nhip.notices.audience import Audience, Subject
+
+_AT_ADDRESS = "p.address_id IS NOT NULL AND ($1::bigint[] IS NULL OR p.address_id = ANY ($1))"
+
+
+class Addressed(Protocol):
+    id: int
+    to: Audience
+    group_rule: Rule | None
+
+
+class NoticeReader(NamedTuple):
+    notice_id: int
+    address_id: int
+    person_id: str | None
+    """None for an event's guest who has no record."""
+    via: Literal["self", "guardian", "mentor", "registered", "member"]
+    learner_id: str | None
+    learner_name: str | None
+
+
+async def of(
+    conn: Connection, notices: Iterable[Addressed], today: date, address_ids: Collection[int] | None = None
+) -> list[NoticeReader]:
+    """One for each notice, person and child. Those without an address are left out."""
+    alike: defaultdict[tuple[Audience, str], list[Addressed]] = defaultdict(list)
+    for notice in notices:
+        alike[notice.to, repr(notice.group_rule)].append(notice)
+    groups = list(alike.values())
+    subjects = await _subjects(conn, [group[0] for group in groups])
+    rows = await _of_classes_and_events(conn, subjects, today, address_ids)
+    for n, about in subjects.items():
+        if about.rule:
+            rows += [(n, *row) for row in await _of_accounts(conn, about, about.rule, address_ids)]
+    return [NoticeReader(notice.id, *rest) for n, *rest in rows for notice in groups[n]]
+
+
+async def _subjects(conn: Connection, notices: Sequence[Addressed]) -> dict[int, Subject]:
+    """By position. A notice whose class or event has been deleted has none."""
+    found = {}
+    # Most are for a whole class, and those take one query together.
+    query = "SELECT id, present_mentor(c) FROM courses c WHERE id = ANY ($1)"
+    courses = {
+        Audience(course_id=course_id): Subject(None, [course_id], [mentor_id])
+        for course_id, mentor_id in await conn.fetch(query, [notice.to.course_id for notice in notices])
+    }
+    for n, notice in enumerate(notices):
+        with suppress(NotFoundError):
+            found[n] = (
+                Subject(None, rule=notice.group_rule)
+                if notice.group_rule
+                else courses.get(notice.to) or await audience.subject(conn, notice.to)
+            )
+    return found
+
+
+async def _of_classes_and_events(
+    conn: Connection, subjects: dict[int, Subject], today: date, address_ids: Collection[int] | None
+) -> list[tuple[Any, ...]]:
+    rows = await conn.fetch(
+        f"""WITH about AS (
+                SELECT * FROM jsonb_to_recordset($2)
+                    AS about (n int, course_ids text[], mentor_ids text[], event_id text, day date)
+            ), followers AS MATERIALIZED (
+                SELECT f.*, p.address_id FROM course_followers f JOIN people p ON p.id = f.person_id
+                WHERE f.course_id = ANY (ARRAY(SELECT unnest(course_ids) FROM about))
+                  AND {IS_ACTIVE} AND {_AT_ADDRESS} AND f.days && daterange($3, NULL)
+            )
+            SELECT n, address_id, person_id, via, learner_id, learner_name
+            FROM (SELECT n, day, unnest(course_ids) AS course_id FROM about) classes
+            JOIN followers USING (course_id) WHERE coalesce(days @> day, true)
+            UNION SELECT n, p.address_id, p.id, 'mentor', NULL, NULL
+                  FROM (SELECT n, unnest(mentor_ids) AS id FROM about) mentors JOIN people p USING (id)
+                  WHERE {MAY_TEACH} AND {_AT_ADDRESS}
+            UNION SELECT n, p.address_id, p.person_id, 'registered', NULL, NULL
+                  FROM about JOIN bookings p USING (event_id)
+                  WHERE p.status = 'registered' AND {_AT_ADDRESS}""",
+        address_ids,
+        [
+            {
+                "n": n,
+                "course_ids": about.course_ids,
+                "mentor_ids": about.mentor_ids,
+                "event_id": about.event_id,
+                "day": about.day and about.day.isoformat(),
+            }
+            for n, about in subjects.items()
+        ],
+        today,
+    )
+    return [tuple(row) for row in rows]
+
+
+async def _of_accounts(
+    conn: Connection, about: Subject, rule: Part, address_ids: Collection[int] | None
+) -> list[tuple[Any, ...]]:
+    """A guardian stands for those of her children who match the rule, or for all of them if none does."""
+    arguments: list[Any] = [address_ids]
+    rows = await conn.fetch(
+        f"""WITH member AS MATERIALIZED (
+                SELECT p.id, p.address_id FROM people p
+                WHERE {IS_ACTIVE} AND {_AT_ADDRESS} AND {about.accounts(arguments)}
+            ), child AS (
+                SELECT m.id AS guardian_id, p.id, p.name, rank() OVER (
+                    PARTITION BY m.id ORDER BY ({membership.condition(rule, arguments)}) IS NOT true)
+                FROM member m JOIN guardians g ON g.guardian_id = m.id AND g.status = 'active'
+                JOIN people p ON p.id = g.learner_id AND p.status = 'active'
+                WHERE NOT EXISTS (
+                    SELECT FROM barred_addresses WHERE learner_id = p.id AND address_id = m.address_id)
+            )
+            SELECT m.address_id, m.id, CASE WHEN child.id IS NULL THEN 'member' ELSE 'guardian' END,
+                   child.id, child.name
+            FROM member m LEFT JOIN child ON child.guardian_id = m.id AND child.rank = 1""",
+        *arguments,
+    )
+    return [tuple(row) for row in rows]
