@@ -35,7 +35,7 @@ from nhip.daily.dispatch import restore
 from nhip.daily.review.carry_over import carry_over
 from nhip.insight.readiness import monitor
 from nhip.runtime import Runtime
-from nhip.sending import channels
+from nhip.daily import channels
 from workflows import schedules
 from workflows.alerts import RunAlert
 from workflows.backups import BackUp

@@ -1,14 +1,15 @@
 """Names the function that runs each topic of due work. Each becomes an activity of its topic's name."""
 
-from nhip.calendar import class_reminders, notices, reminders
+from nhip.calendar import notices, reminders
 from nhip.feedback import tasks
 from nhip.insight import weekly_summary
 from nhip.notices import owed_mail
+from nhip.notices.roundups import evening
 from nhip.school.timetable import lesson_edits
 from nhip.sending import outbox
 
 HANDLERS = {
-    class_reminders.TOPIC: class_reminders.send,
+    evening.TOPIC: evening.queue,
     lesson_edits.TOPIC: lesson_edits.complete,
     notices.TOPIC: notices.send,
     outbox.REWRITE_TOPIC: owed_mail.rewrite,

@@ -8,7 +8,8 @@ from temporalio import activity
 from activities.due_handlers import HANDLERS
 from nhip.daily.dispatch import restore
 from nhip.runtime import Runtime
-from nhip.sending import channels, due_work
+from nhip.daily import channels
+from nhip.sending import due_work
 
 
 class DueWorkActivities:

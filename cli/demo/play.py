@@ -17,7 +17,7 @@ from nhip.importing.importer import import_folder
 from nhip.members import settings
 from nhip.policy.hours import TICK_MINUTE
 from nhip.runtime import Runtime
-from nhip.sending import outbox_sender
+from nhip.daily import channels
 from nhip.sending.texts import sender as text_sender
 from workflows.client import run_tick
 
@@ -57,7 +57,7 @@ async def play(story: Story, runtime: Runtime, client: Client, app: Starlette, m
                 await runtime.clock.move_to(conn, config.school.at(day, READING_HOUR))
             await readers.read_new_mail(number)
     await story.end(runtime, day)
-    await outbox_sender.send_due(runtime)
+    await channels.MAIL.send_due(runtime)
     await text_sender.send_due(runtime)
 
 

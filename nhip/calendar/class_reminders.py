@@ -1,103 +1,72 @@
-"""Reminds each household of tomorrow's sessions, in one mail a day."""
+"""Writes a roundup's part about tomorrow's sessions, and keeps each address's switch for it."""
 
-from datetime import date, datetime, timedelta
+from collections.abc import Collection
+from datetime import date, datetime
 from typing import Any
 
 from nhip.base.db import Connection
-from nhip.calendar import households, letters, notification_log, revisions, rewrites
+from nhip.calendar import households, letters, revisions
 from nhip.calendar.items import Item, Via
-from nhip.calendar.times import DAY
+from nhip.calendar.notification_log import CalendarMail, Line
 from nhip.config import Config
 from nhip.mail.letter import Letter
-from nhip.members import settings
-from nhip.runtime import Runtime
-from nhip.sending import downtime, due_work, outbox
+from nhip.mail.links import Links
+from nhip.sending import outbox
 
-TOPIC = rewrites.CLASSES_TOPIC
-# A tick in a later one of these hours makes up for a missed one, and finds sessions that were added since.
-HOURS = range(17, 22)
+TEMPLATE = "class_reminder"
 MAX_LISTED = 30
-REMEMBERED_FOR = timedelta(days=60)
 
 
-async def ask_if_due(conn: Connection, config: Config, now: datetime) -> None:
-    local = now.astimezone(config.school.zone)
-    if (
-        local.hour in HOURS
-        and (await settings.read(conn, config)).class_reminders
-        and not await downtime.was_restored_since(conn, config.school.at(local.date(), HOURS.start))
-    ):
-        await due_work.schedule(conn, TOPIC, (local.date() + DAY).isoformat(), now)
-
-
-async def send(runtime: Runtime, task: due_work.DueTask) -> None:
-    config, day = runtime.config, date.fromisoformat(task.key)
-    async with runtime.pool.acquire() as conn, conn.transaction():
-        now = await runtime.clock.now(conn)
-        if (
-            config.school.day_of(now) >= day
-            or not (await settings.read_or_fail(conn, config)).class_reminders
-        ):
-            return
-        await revisions.wait_for_writers(conn)
-        await rewrites.ask(conn, now)
-        job = f"{rewrites.CLASSES_JOBS}{day}"
-        ids, left_out = await _sessions_and_left_out(conn, day, job)
-        sessions = await revisions.current(conn, "session", ids)
-        items = {row["id"]: Item.of(row, config.school.zone, Via.SELF) for row in sessions}
-        mails = []
-        for household, concerning in await households.concerned(conn, sessions):
-            own = [each for each in concerning if household.follows(each) or household.teaches(each)]
-            if not own or household.address_id in left_out or household.head["suppressed"]:
-                continue
-            entries: list[dict[str, Any]] = [
-                {
-                    "title": letters.title_for(config, items[session["id"]], household),
-                    "learners": household.learners(session),
-                    "teaches": household.teaches(session),
-                    "link_to_follow": items[session["id"]].link_to_follow,
-                    "now": letters.describe(
-                        config, items[session["id"]].appointment, household.head["timezone"]
-                    ),
-                }
-                for session in own[:MAX_LISTED]
-            ]
-            recipient = letters.recipient_of(household.head)
-            data = {
-                "day": entries[0]["now"]["day"],
-                "sessions": entries,
-                "more": len(own) - len(entries),
-                "calendar_url": letters.calendar_url(config, household.head),
-                "switch_url": runtime.links.class_reminders(recipient.public_id),
+async def write(
+    conn: Connection, config: Config, links: Links, day: date, address_ids: Collection[int] | None = None
+) -> list[CalendarMail]:
+    """One for each of these addresses, or of all, that has a session on the day and wants reminders."""
+    ids, left_out = await _sessions_and_left_out(conn, day, address_ids)
+    sessions = await revisions.current(conn, "session", ids)
+    items = {row["id"]: Item.of(row, config.school.zone, Via.SELF) for row in sessions}
+    mails = []
+    for household, concerning in await households.concerned(conn, sessions):
+        if household.address_id in left_out or not (address_ids is None or household.address_id in address_ids):
+            continue
+        own = [each for each in concerning if household.follows(each) or household.teaches(each)]
+        if not own:
+            continue
+        entries: list[dict[str, Any]] = [
+            {
+                "title": letters.title_for(config, items[session["id"]], household),
+                "learners": household.learners(session),
+                "teaches": household.teaches(session),
+                "link_to_follow": items[session["id"]].link_to_follow,
+                "now": letters.describe(config, items[session["id"]].appointment, household.head["timezone"]),
             }
-            lines = [notification_log.Line(each, items[each["id"]].appointment, reminds=True) for each in own]
-            mails.append(
-                notification_log.CalendarMail(
-                    Letter("class_reminder", recipient, data, sender="learning"), lines
-                )
-            )
-        free = await outbox.make_room(conn, job, [mail.address_id for mail in mails])
-        # It says "tomorrow", so it must not go after midnight.
-        await notification_log.send(
-            conn,
-            job,
-            [mail for mail in mails if mail.address_id in free],
-            now,
-            switch="class_reminders",
-            takes_day=False,
-            useful_until=config.school.at(day),
-        )
-        await notification_log.forget_before(conn, now - REMEMBERED_FOR)
+            for session in own[:MAX_LISTED]
+        ]
+        recipient = letters.recipient_of(household.head)
+        data = {
+            "day": entries[0]["now"]["day"],
+            "sessions": entries,
+            "more": len(own) - len(entries),
+            "calendar_url": letters.calendar_url(config, household.head),
+            "switch_url": links.class_reminders(recipient.public_id),
+        }
+        lines = [Line(each, items[each["id"]].appointment, reminds=True) for each in own]
+        mails.append(CalendarMail(Letter(TEMPLATE, recipient, data, sender="learning"), lines))
+    return mails
 
 
-async def _sessions_and_left_out(conn: Connection, day: date, job: str) -> tuple[list[str], set[int]]:
+async def _sessions_and_left_out(
+    conn: Connection, day: date, address_ids: Collection[int] | None
+) -> tuple[list[str], set[int]]:
     row = await conn.fetchrow(
-        f"""SELECT ARRAY(SELECT id FROM sessions WHERE date = $1 AND status = 'scheduled'),
-                  ARRAY(SELECT address_id FROM class_reminder_opt_outs
-                        UNION SELECT address_id FROM outbox o
-                        WHERE job = $2 AND {outbox.WHY_UNSENT} IS DISTINCT FROM 'withdrawn')""",
+        """WITH reader AS (SELECT id FROM people WHERE address_id = ANY ($2))
+           SELECT ARRAY(
+               SELECT s.id FROM sessions s JOIN courses c ON c.id = s.course_id
+               WHERE s.date = $1 AND s.status = 'scheduled' AND (
+                   $2::bigint[] IS NULL OR s.mentor_id IN (TABLE reader) OR c.mentor_id IN (TABLE reader)
+                   OR c.id IN (SELECT course_id FROM course_followers WHERE person_id IN (TABLE reader)))),
+               ARRAY(SELECT address_id FROM class_reminder_opt_outs)""",
         day,
-        job,
+        address_ids,
     )
     assert row
     return row[0], set(row[1])
@@ -124,9 +93,10 @@ async def switch(conn: Connection, config: Config, address_id: int, wanted: bool
         await conn.execute("DELETE FROM class_reminder_opt_outs WHERE address_id = $1", address_id)
         return
     async with conn.transaction():
-        # A run that is under way would otherwise queue the reminder after it was looked for here.
+        # A roundup that is being put together would otherwise keep its classes.
         await revisions.wait_for_writers(conn)
         await conn.execute(
             "INSERT INTO class_reminder_opt_outs VALUES ($1, $2) ON CONFLICT DO NOTHING", address_id, now
         )
-        await outbox.cancel_template(conn, "class_reminder", address_id)
+        await outbox.outdate(conn)
+        await outbox.cancel_template(conn, TEMPLATE, address_id)

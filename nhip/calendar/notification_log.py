@@ -58,6 +58,10 @@ class CalendarMail(NamedTuple):
     def address_id(self) -> int:
         return self.letter.recipient.address_id
 
+    @property
+    def subjects(self) -> list[str]:
+        return [f"{line.item['type']}:{line.item['id']}" for line in self.lines]
+
 
 def new_job(cause: str) -> str:
     return f"{JOBS}{cause}:{uuid4().hex}"
@@ -113,11 +117,13 @@ async def send(
         useful_until=useful_until,
         switch=switch,
         takes_day=takes_day,
-        subjects={
-            mail.address_id: [f"{line.item['type']}:{line.item['id']}" for line in mail.lines]
-            for mail in mails
-        },
+        subjects={mail.address_id: mail.subjects for mail in mails},
     )
+    await record(conn, job, mails, is_closure=switch is None)
+
+
+async def record(conn: Connection, job: str, mails: Sequence[CalendarMail], *, is_closure: bool = False) -> None:
+    """Notes what the job's mails say."""
     await conn.execute(
         """
         INSERT INTO calendar_mails
@@ -144,8 +150,13 @@ async def send(
             for line in mail.lines
         ],
         job,
-        switch is None,
+        is_closure,
     )
+
+
+async def forget(conn: Connection, job: str, address_id: int) -> None:
+    """Forgets what a mail said that reached nobody, and that will be written afresh."""
+    await conn.execute("DELETE FROM calendar_mails WHERE job = $1 AND address_id = $2", job, address_id)
 
 
 async def withdraw(conn: Connection, mails: Iterable[tuple[str, int]]) -> None:

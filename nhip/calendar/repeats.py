@@ -54,9 +54,11 @@ async def prepare(conn: Connection, config: Config, original: resends.Row, now: 
         or all(Appointment.of(item, config.school.zone).span.ends_at <= now for item in items)
     ):
         raise ConflictError(OUTDATED)
-    if original.switch and not getattr(await settings.read_or_fail(conn, config), original.switch):
+    is_reminder = letter.template == class_reminders.TEMPLATE
+    switch = "class_reminders" if is_reminder else original.switch
+    if switch and not getattr(await settings.read_or_fail(conn, config), switch):
         raise ConflictError(N_("Mail of this sort is switched off."))
-    if letter.template == "class_reminder" and not await class_reminders.are_wanted(
+    if is_reminder and not await class_reminders.are_wanted(
         conn, original.address_id
     ):
         raise ConflictError(N_("They have switched class reminders off."))
@@ -67,7 +69,7 @@ async def prepare(conn: Connection, config: Config, original: resends.Row, now: 
     recipient = letters.recipient_of(reader)
     if not letter.recipient.name:
         recipient = recipient._replace(name=None)
-    return Repeat(original, replace(letter, recipient=recipient), items, said)
+    return Repeat(replace(original, switch=switch), replace(letter, recipient=recipient), items, said)
 
 
 async def _booker(conn: Connection, letter: Letter, events: Sequence[Record]) -> Record | None:

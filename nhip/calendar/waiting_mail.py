@@ -26,6 +26,7 @@ async def recheck(conn: Connection, now: datetime) -> None:
     Call it last in a transaction that wrote people or enrolments: it holds a lock until the commit.
     """
     await revisions.wait_for_writers(conn)
+    await outbox.outdate(conn)
     await _withdraw_unrelated(conn)
     await rewrites.ask(conn, now)
 

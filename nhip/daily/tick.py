@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from nhip.base import installation
-from nhip.calendar import busiest_day, class_reminders
-from nhip.daily import retention
+from nhip.calendar import busiest_day
+from nhip.daily import channels, retention
+from nhip.notices.roundups import evening
 from nhip.daily.dispatch import restore, start_day, sweep
 from nhip.daily.planning import counts, partitions
 from nhip.daily.planning.statuses import RunStatus
@@ -15,7 +16,7 @@ from nhip.members import settings
 from nhip.members.settings import Mode
 from nhip.policy.hours import PLANNING_HOURS
 from nhip.runtime import Runtime
-from nhip.sending import channels, confirmations, due_work, outbox, quota
+from nhip.sending import confirmations, due_work, outbox, quota
 from nhip.sending.texts import jobs as text_jobs
 
 FOLD_REACH = timedelta(days=100)
@@ -48,7 +49,7 @@ async def begin(runtime: Runtime) -> Agenda:
         if may_plan := mode is not Mode.OFF and local.hour in PLANNING_HOURS:
             await window.reopen_changed(conn, await runtime.catalog(conn), tomorrow, current.sender_domain)
         status = await conn.fetchval("SELECT status FROM plan_runs WHERE plan_date = $1", tomorrow)
-        await class_reminders.ask_if_due(conn, config, now)
+        await evening.ask_if_due(conn, config, now)
         await installation.note_tick(conn, now)
         return Agenda(
             today,

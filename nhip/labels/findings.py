@@ -156,7 +156,7 @@ FINDING = {
 TASK = {
     "calendar.notice": Label(N_("Notice about a session")),
     "calendar.reminder": Label(N_("Event reminder")),
-    "calendar.class_reminders": Label(N_("Class reminders")),
+    "calendar.class_reminders": Label(N_("Roundup")),
     "lessons.complete": Label(N_("Ending a private lesson")),
     "outbox.rewrite": Label(N_("Writing withdrawn mail afresh")),
     "weekly_summary": Label(N_("Weekly summary")),

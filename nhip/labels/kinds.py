@@ -21,6 +21,7 @@ KIND = {
     "waiting_list_notice": Label(N_("Notice to a waiting list")),
     "timetable_notice": Label(N_("Notice about the timetable")),
     "class_reminder": Label(N_("Class reminder")),
+    "roundup": Label(N_("Roundup")),
     "notice.written": Label(N_("Notice from the office")),
 }
 

@@ -29,6 +29,7 @@ SETTING = {
     "imported_changes": Label(N_("Imported changes that are emailed")),
     "booking_mail": Label(N_("Receipts for bookings")),
     "class_reminders": Label(N_("Class reminders")),
+    "roundup_hour": Label(N_("Hour of the roundup")),
     "mentor_tools": Label(N_("Mentors run their own classes")),
     "weekly_summary": Label(N_("Weekly summary")),
     "signup": Label(N_("Sign-up")),

@@ -334,3 +334,7 @@ def parse(
     except _TooLargeError:
         return Parsed(too_large=True)
     return reader.parsed
+
+
+parse_notice = lru_cache(maxsize=4096)(parse.__wrapped__)
+"""A notice is short, and one evening's roundups can hold thousands."""

@@ -10,6 +10,8 @@ from nhip.mail.markup import Block, Figure, Line, Span, Styled
 
 PICTURE = re.compile(r"picture:([0-9a-f]{20}-(\d{1,4})\.(?:jpg|png))(?:#(banner|full|half|row))?")
 PICTURE_PATH = f"{PATH}/pictures"
+SOURCE = re.compile(rf'src="[^"]*{PICTURE_PATH}/([\w.-]+)')
+"""Finds a picture's address in HTML."""
 COLUMN_WIDTH = 500
 MAX_IN_ROW = 3
 _IMAGE = Markup(

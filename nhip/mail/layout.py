@@ -12,6 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from nhip.base.i18n import N_, fallbacks, word
 from nhip.config.school import School
+from nhip.mail import parts
 from nhip.mail.colours import palette
 from nhip.mail.errors import RenderError
 from nhip.mail.markup import Document
@@ -84,6 +85,7 @@ class Layout:
         self._colours = palette(school.colour)
         self.words = lru_cache(maxsize=None)(self._words)
         self.frame = lru_cache(maxsize=1024)(self._frame)
+        self.part = lru_cache(maxsize=4096)(self._part)
 
     def _words(self, locale: str) -> dict[str, str]:
         """The layout's words, with those that the school changed in its own `layout/<language>.toml`."""
@@ -103,6 +105,15 @@ class Layout:
         return _compiled(name, self._sources[name]).render(variables)
 
     def _frame(self, shape: Shape) -> Frame:
+        return Frame(*map(Stencil, self._lay_out(shape)))
+
+    def _part(self, shape: Shape, is_written: bool) -> Frame:
+        """The document's blocks with no mail around them."""
+        marked = parts.between_marks(shape.document, is_written=is_written)
+        html, text = self._lay_out(shape._replace(document=marked))
+        return Frame(Stencil(parts.cut_out(html, is_html=True)), Stencil(parts.cut_out(text, is_html=False)))
+
+    def _lay_out(self, shape: Shape) -> tuple[str, str]:
         first = shape.value_count + len(shape.live_links)
         trimmings = Trimmings(*(slot(first + n) for n in range(len(Trimmings._fields))))
         variables = {
@@ -129,4 +140,4 @@ class Layout:
         text = re.sub(r"\n{3,}", "\n\n", self._render("mail.txt.jinja", variables)).strip() + "\n"
         if shape.engagement and not (trimmings.unsubscribe in html and trimmings.unsubscribe in text):
             raise RenderError(N_("layout/ leaves out the unsubscribe link. Put {{ unsubscribe }} back."))
-        return Frame(Stencil(html), Stencil(text))
+        return html, text

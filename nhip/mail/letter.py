@@ -10,6 +10,9 @@ from uuid import UUID
 from nhip.mail.writing import Writing
 
 
+ROUNDUP = "roundup"
+
+
 class Purpose(StrEnum):
     ENGAGEMENT = "engagement"
     SAMPLE = "sample"
@@ -45,6 +48,14 @@ class Attachment(NamedTuple):
     content: bytes
 
 
+class Part(NamedTuple):
+    """A mail that is set inside another, for the same recipient."""
+
+    template: str
+    data: Mapping[str, Any]
+    writing: Writing | None = None
+
+
 @dataclass(slots=True)
 class Letter:
     template: str
@@ -64,6 +75,8 @@ class Letter:
     """The recipient's values for the school's own fields in a written text, as under `field:grade`."""
     alert_id: int | None = None
     """Adds the button that leads to this alert's "Got it"."""
+    parts: Sequence[Part] = ()
+    """The template's `parts`, each with a `subject` and a `body`. A written one that does not fit has no body."""
     despite_suppression: bool = False
     """For a colleague's sign-in code: she has to get in to lift a mistaken suppression."""
 

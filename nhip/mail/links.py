@@ -137,6 +137,21 @@ class Links:
         self._verify(query.get("s"), "reminders", query.get("u", ""))
         return UUID(query["u"])
 
+    def posts_at_once(self, public_id: UUID) -> str:
+        return f"{self.base}/posts-at-once?u={public_id.hex}&s={self._sign('posts', public_id.hex)}"
+
+    def read_posts_at_once(self, query: Query) -> UUID:
+        self._verify(query.get("s"), "posts", query.get("u", ""))
+        return UUID(query["u"])
+
+    def picture_query(self, name: str, public_id: UUID) -> str:
+        """What follows the address of a class's picture in one reader's mail."""
+        return f"?u={public_id.hex}&s={self._sign('picture', public_id.hex, name)}"
+
+    def read_picture(self, name: str, query: Query) -> UUID:
+        self._verify(query.get("s"), "picture", query.get("u", ""), name)
+        return UUID(query["u"])
+
     def alert(self, alert_id: int, channel: Literal["mail", "text"], contact_id: int) -> str:
         ids = ((alert_id * 2 + (channel == "text") << _CONTACT_BITS) + contact_id).to_bytes(_ID_BYTES)
         return f"{self.base.removesuffix(PATH)}{ALERT_PATH}/{_alert_token(self._keys[0], ids)}"

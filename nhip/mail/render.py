@@ -1,7 +1,7 @@
 """Renders a letter into its subject, HTML and text."""
 
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from html import escape
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from jinja2.exceptions import SecurityError
 from nhip.base import formats, languages
 from nhip.base.i18n import N_, SOURCE_LOCALE
 from nhip.config import Config, placeholders
-from nhip.mail import commonmark, file_cards, sandbox
+from nhip.mail import commonmark, figures, file_cards, parts, sandbox
 from nhip.mail.destinations import usable, with_utm
 from nhip.mail.errors import RenderError
 from nhip.mail.filters import TIMES, written_number, written_time
 from nhip.mail.layout import Layout, Shape, Trimmings
-from nhip.mail.letter import Letter, PreviewNote, Purpose, Recipient, Rendered
+from nhip.mail.letter import Letter, Part, PreviewNote, Purpose, Recipient, Rendered
 from nhip.mail.links import Links
 from nhip.mail.markup import Document, parse, with_button
 from nhip.mail.names import calling_name, is_name
@@ -59,6 +59,29 @@ class MailContent(NamedTuple):
 
 def _filled(outline: str, values: list[str]) -> str:
     return sandbox.SLOT.sub(lambda match: values[int(match[1])], outline)
+
+
+def _escaped(texts: Collection[str]) -> list[str]:
+    return [escape(text).replace("\n", "<br>") for text in texts]
+
+
+def _finish(
+    document: Document, values: list[str], notice: Writing | None, links: Links, reader: UUID | None
+) -> list[str]:
+    """Returns where the document's links lead for this reader, and shortens the values in its titles."""
+    urls = [usable(_filled(link, values)) or "" for link in document.links]
+    if notice and not notice.for_guests:
+        urls = [file_cards.behind_sign_in(url) for url in urls]
+    for number in document.title_slots:
+        values[number] = shorten(" ".join(values[number].split()), LONGEST_TITLE)
+    return [links.personal(url, reader) for url in urls] if reader else urls
+
+
+def _with_own_pictures(html: str, notice: Writing | None, links: Links, reader: UUID | None) -> str:
+    """A mail app has no sign-in, so a class's pictures are signed for the reader."""
+    if not (notice and notice.for_class and reader):
+        return html
+    return figures.SOURCE.sub(lambda found: found[0] + escape(links.picture_query(found[1], reader)), html)
 
 
 def explain(template: str, error: Exception) -> RenderError:
@@ -139,13 +162,13 @@ class Renderer:
         name, words = _calling_name(letter.recipient, locale), self._layout.words(locale)
         return name, words["greeting"].replace("{name}", name) if name else words["greeting_without_name"]
 
-    def _from_template(self, letter: Letter, own: RecipientLinks) -> MailContent:
+    def _from_template(self, letter: Letter, own: RecipientLinks, given: Mapping[str, object]) -> MailContent:
         template, language, locale = self._template(letter.template, letter.recipient.locale)
         times = self._config.school.times_for(locale, letter.recipient.timezone)
         name, greeting = self._address(letter, locale)
         variables = {"name": name, "greeting": greeting, "school": self._school, "links": own}
         outline, values = sandbox.run(
-            template, {**variables, **letter.data, "locale": language, TIMES: times}
+            template, {**variables, **letter.data, **given, "locale": language, TIMES: times}
         )
         document = parse(outline)
         if not document.blocks:
@@ -161,7 +184,8 @@ class Renderer:
         locale = school.locale_for(tag)
         # Only the events' cards show times, so without them all zones share one parse.
         times = school.times_for(locale, letter.recipient.timezone if writing.events else None)
-        parsed = commonmark.parse(writing.texts[language], writing.events, times, school.public_url)
+        read = commonmark.parse_notice if letter.template == NOTICE else commonmark.parse
+        parsed = read(writing.texts[language], writing.events, times, school.public_url)
         if parsed.too_large:
             raise RenderError(commonmark.TOO_LARGE)
         name, greeting = self._address(letter, locale)
@@ -177,12 +201,63 @@ class Renderer:
         return MailContent(parsed.document, values, locale)
 
     def _render(self, letter: Letter, links: Links, delivery_id: UUID | None) -> Rendered:
+        is_whole = not letter.parts
+        mail = self._whole(letter, links, delivery_id, {}) if is_whole else self._with_parts(letter, links, delivery_id)
+        if len(mail.html) * 4 > LARGEST_HTML and len(mail.html.encode()) > LARGEST_HTML:
+            raise RenderError(
+                N_("The mail is over %(size)s KB, and Gmail would hide its end. Cut some text or links.")
+                if letter.writing or letter.template == NOTICE
+                else N_("%(template)s gives over %(size)s KB of HTML. Give it less text."),
+                template=letter.template,
+                size=LARGEST_HTML // 1000,
+            )
+        return mail
+
+    def _with_parts(self, letter: Letter, links: Links, delivery_id: UUID | None) -> Rendered:
+        """While the mail is too long, it leaves out the body of the longest written part."""
+        reader = letter.recipient.public_id if delivery_id else None
+        every = [self._part(letter, part, links, reader) for part in letter.parts]
+        sizes = {n: len(part.html.encode()) for n, part in enumerate(every)}
+        spare = sorted((n for n in sizes if letter.parts[n].writing), key=sizes.__getitem__)
+        while True:
+            given = [
+                {"subject": part.subject, "body": parts.mark(n) if n in sizes else ""}
+                for n, part in enumerate(every)
+            ]
+            subject, html, text = self._whole(letter, links, delivery_id, {"parts": given})
+            excess = len(html.encode()) + sum(sizes.values()) - LARGEST_HTML
+            if excess <= 0 or not spare:
+                return Rendered(
+                    subject,
+                    parts.set_in(html, {n: every[n].html for n in sizes}, is_html=True),
+                    parts.set_in(text, {n: every[n].text for n in sizes}, is_html=False),
+                )
+            while excess > 0 and spare:
+                excess -= sizes.pop(spare.pop())
+
+    def _part(self, outer: Letter, part: Part, links: Links, reader: UUID | None) -> Rendered:
+        letter, writing = Letter(part.template, outer.recipient, part.data, own_fields=outer.own_fields), part.writing
+        document, values, locale = (
+            self._from_writing(letter, writing)
+            if writing
+            else self._from_template(letter, RecipientLinks(links, reader), {"greeting": ""})
+        )
+        subject = self._subject(letter, _filled(document.subject, values))
+        urls = _finish(document, values, writing, links, reader)
+        shape = Shape(document, locale, len(values), tuple(map(bool, urls)), False, False, False)
+        frame, slots = self._layout.part(shape, bool(writing)), (*values, *urls)
+        html = _with_own_pictures(frame.html.fill(_escaped(slots)), writing, links, reader)
+        return Rendered(subject, html, frame.text.fill(slots))
+
+    def _whole(
+        self, letter: Letter, links: Links, delivery_id: UUID | None, given: Mapping[str, object]
+    ) -> Rendered:
         sample = letter.purpose == Purpose.SAMPLE
         tracked = delivery_id if letter.purpose == Purpose.ENGAGEMENT else None
         reader = letter.recipient.public_id if delivery_id and not sample else None
         own = RecipientLinks(links, reader)
         writing = Writing.model_validate(letter.data) if letter.template == NOTICE else letter.writing
-        content = self._from_writing(letter, writing) if writing else self._from_template(letter, own)
+        content = self._from_writing(letter, writing) if writing else self._from_template(letter, own, given)
         document, values, locale = content
         if letter.alert_id and not placeholders.in_mailed_links(self._config):
             label = self._layout.words(locale)["got_it"]
@@ -190,12 +265,8 @@ class Renderer:
             got_it = links.alert(letter.alert_id, "mail", letter.recipient.address_id)
             values = [*values, got_it if reader else links.preview("got-it")]
         subject = self._subject(letter, _filled(document.subject, values))
-        urls = [usable(_filled(link, values)) or "" for link in document.links]
-        if letter.template == NOTICE and writing and not writing.for_guests:
-            urls = [file_cards.behind_sign_in(url) for url in urls]
-        urls = [links.personal(url, reader) for url in urls] if reader else urls
-        for number in document.title_slots:
-            values[number] = shorten(" ".join(values[number].split()), LONGEST_TITLE)
+        notice = writing if letter.template == NOTICE else None
+        urls = _finish(document, values, notice, links, reader)
         urls, hrefs = self._tagged(letter, document, urls, links, tracked) if tracked else (urls, urls)
         pixel = links.pixel(tracked) if tracked and self._config.mail.track_opens else ""
         banner = self._banner(letter.preview) if sample else ""
@@ -204,15 +275,7 @@ class Renderer:
         frame = self._layout.frame(
             Shape(document, locale, len(values), tuple(map(bool, urls)), engagement, sample, bool(pixel))
         )
-        html = frame.html.fill([escape(text).replace("\n", "<br>") for text in (*values, *hrefs, *trimmings)])
-        if len(html) * 4 > LARGEST_HTML and len(html.encode()) > LARGEST_HTML:
-            raise RenderError(
-                N_("The mail is over %(size)s KB, and Gmail would hide its end. Cut some text or links.")
-                if writing
-                else N_("%(template)s gives over %(size)s KB of HTML. Give it less text."),
-                template=letter.template,
-                size=LARGEST_HTML // 1000,
-            )
+        html = _with_own_pictures(frame.html.fill(_escaped((*values, *hrefs, *trimmings))), notice, links, reader)
         return Rendered(subject, html, frame.text.fill((*values, *urls, *trimmings)))
 
     def _tagged(

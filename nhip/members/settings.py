@@ -121,6 +121,9 @@ class Settings(BaseModel):
         description="Which changes by import are mailed: those within 48 hours, cancellations too, or all.",
     )
     class_reminders: bool = Field(False, description="Whether households are reminded of tomorrow's classes.")
+    roundup_hour: Count = Field(
+        17, ge=0, le=23, description="The hour at which posts and class reminders go, as one roundup."
+    )
     booking_mail: bool = Field(False, description="Whether whoever books an event gets a receipt.")
     mentor_tools: bool = Field(False, description="Whether mentors can see and run their own classes.")
     weekly_summary: bool = Field(False, description="Whether admins get a summary of the week each Monday.")

@@ -21,6 +21,7 @@ class Addressed(Protocol):
     id: int
     to: Audience
     group_rule: Rule | None
+    mentor_course_ids: list[str] | None
 
 
 class NoticeReader(NamedTuple):
@@ -39,7 +40,7 @@ async def of(
     """One for each notice, person and child. Those without an address are left out."""
     alike: defaultdict[tuple[Audience, str], list[Addressed]] = defaultdict(list)
     for notice in notices:
-        alike[notice.to, repr(notice.group_rule)].append(notice)
+        alike[notice.to, repr((notice.group_rule, notice.mentor_course_ids))].append(notice)
     groups = list(alike.values())
     subjects = await _subjects(conn, [group[0] for group in groups])
     rows = await _of_classes_and_events(conn, subjects, today, address_ids)
@@ -52,7 +53,7 @@ async def of(
 async def _subjects(conn: Connection, notices: Sequence[Addressed]) -> dict[int, Subject]:
     """By position. A notice whose class or event has been deleted has none."""
     found = {}
-    # Most are for a whole class, and those take one query together.
+    # The office's notices to whole classes take one query together.
     query = "SELECT id, present_mentor(c) FROM courses c WHERE id = ANY ($1)"
     courses = {
         Audience(course_id=course_id): Subject(None, [course_id], [mentor_id])
@@ -60,11 +61,12 @@ async def _subjects(conn: Connection, notices: Sequence[Addressed]) -> dict[int,
     }
     for n, notice in enumerate(notices):
         with suppress(NotFoundError):
-            found[n] = (
-                Subject(None, rule=notice.group_rule)
-                if notice.group_rule
-                else courses.get(notice.to) or await audience.subject(conn, notice.to)
-            )
+            if notice.group_rule:
+                found[n] = Subject(None, rule=notice.group_rule)
+            elif notice.to in courses and notice.mentor_course_ids is None:
+                found[n] = courses[notice.to]
+            else:
+                found[n] = await audience.subject(conn, notice.to, notice.mentor_course_ids)
     return found
 
 
@@ -74,15 +76,17 @@ async def _of_classes_and_events(
     rows = await conn.fetch(
         f"""WITH about AS (
                 SELECT * FROM jsonb_to_recordset($2)
-                    AS about (n int, course_ids text[], mentor_ids text[], event_id text, day date)
+                    AS about (n int, course_ids text[], mentor_ids text[], event_id text, day date,
+                              only_learner text, by_mentor boolean)
             ), followers AS MATERIALIZED (
                 SELECT f.*, p.address_id FROM course_followers f JOIN people p ON p.id = f.person_id
                 WHERE f.course_id = ANY (ARRAY(SELECT unnest(course_ids) FROM about))
                   AND {IS_ACTIVE} AND {_AT_ADDRESS} AND f.days && daterange($3, NULL)
             )
             SELECT n, address_id, person_id, via, learner_id, learner_name
-            FROM (SELECT n, day, unnest(course_ids) AS course_id FROM about) classes
-            JOIN followers USING (course_id) WHERE coalesce(days @> day, true)
+            FROM (SELECT *, unnest(course_ids) AS course_id FROM about) classes
+            JOIN followers f USING (course_id)
+            WHERE coalesce(days @> day, true) AND {audience.takes_follower("only_learner", "by_mentor")}
             UNION SELECT n, p.address_id, p.id, 'mentor', NULL, NULL
                   FROM (SELECT n, unnest(mentor_ids) AS id FROM about) mentors JOIN people p USING (id)
                   WHERE {MAY_TEACH} AND {_AT_ADDRESS}
@@ -93,10 +97,12 @@ async def _of_classes_and_events(
         [
             {
                 "n": n,
-                "course_ids": about.course_ids,
+                "course_ids": [*about.course_ids],
                 "mentor_ids": about.mentor_ids,
                 "event_id": about.event_id,
                 "day": about.day and about.day.isoformat(),
+                "only_learner": about.learner_id,
+                "by_mentor": about.by_mentor,
             }
             for n, about in subjects.items()
         ],

@@ -140,6 +140,8 @@ class History(msgspec.Struct, array_like=True, gc=False):
     past_week: int = 0
     legacy_e: float = 0.0
     legacy_n: float = 0.0
+    roundups: int = 0
+    """Those of the past week, which `past_week` counts too. They hold up no other mail."""
 
 
 class App(IntEnum):

@@ -4,6 +4,7 @@ from nhip.access import staff
 from nhip.base import addresses
 from nhip.base.i18n import N_
 from nhip.calendar import class_reminders
+from nhip.notices import at_once
 from nhip.members.preferences import change_log
 from nhip.members.preferences.moves import SUCCESSORS
 from nhip.school import journal
@@ -150,6 +151,7 @@ async def carry(batch: Batch, moves: str) -> None:
     )
     await addresses.inherit_limits(batch.conn, moves)
     await class_reminders.carry_opt_outs(batch.conn, moves)
+    await at_once.carry(batch.conn, moves)
     # She has read these already, whichever mailbox they went to.
     await ledger.add_refs(
         batch.conn,

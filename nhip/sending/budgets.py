@@ -41,10 +41,13 @@ async def read(conn: Connection, config: Config, now: datetime, without_quota: i
     daily_quota = (await settings.read_or_fail(conn, config)).daily_quota
     if not daily_quota:
         return Budget(without_quota, quota_has_room=True)
-    size = daily_quota // SHARE_OF_QUOTA
-    # The other budget's first half is kept too.
-    kept = quota.closure_share(daily_quota, await quota.closure_size(conn)) + size // 2
-    return Budget(size, await quota.used(conn, config, now) < daily_quota - kept)
+    return Budget(daily_quota // SHARE_OF_QUOTA, await spare(conn, config, daily_quota, now) > 0)
+
+
+async def spare(conn: Connection, config: Config, daily_quota: int, now: datetime) -> int:
+    """How many more mails the quota holds beside a closure's share and the first half of a budget."""
+    kept = quota.closure_share(daily_quota, await quota.closure_size(conn)) + daily_quota // SHARE_OF_QUOTA // 2
+    return daily_quota - kept - await quota.used(conn, config, now)
 
 
 def visitor_hash(key: str, client: str) -> bytes:

@@ -74,6 +74,10 @@ async def read(conn: Connection, job: str, now: datetime) -> list[JobMail]:
     return [had.get(mail.address_id, mail) for mail in mails]
 
 
+async def of_rows(conn: Connection, ids: Collection[int | None], now: datetime) -> dict[int, JobMail]:
+    return {row["id"]: _mail(row) for row in await _rows(conn, now, "o.id = ANY($3)", ids)}
+
+
 async def with_replacements(
     conn: Connection, job: str, subjects: Collection[str], now: datetime
 ) -> list[JobMail]:

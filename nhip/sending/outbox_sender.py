@@ -14,6 +14,7 @@ from nhip.config import Config
 from nhip.mail.errors import RenderError
 from nhip.mail.letter import Message, Purpose
 from nhip.sending import back_off, ledger, outbox, pace
+from nhip.sending.assembly import Assembler, Assembly
 from nhip.sending.bounces import refusals
 from nhip.sending.claim_batcher import PATIENCE_SECONDS, Grant, Outgoing, Result
 from nhip.sending.context import SendingContext
@@ -39,8 +40,11 @@ async def has_due(conn: Connection, now: datetime) -> bool:
     return await claims.has_due(conn, now)
 
 
-async def send_due(context: SendingContext, should_stop: Callable[[], bool] = lambda: False) -> None:
-    """Returns when nothing is due, when the relay or a full disk makes all wait, or after half a minute."""
+async def send_due(context: SendingContext, should_stop: Callable[[], bool] = lambda: False, assembler: Assembler | None = None) -> None:
+    """Returns when nothing is due, when the relay or a full disk makes all wait, or after half a minute.
+
+    With no `assembler`, it passes over the letters that are put together as they are sent.
+    """
     async with context.gateway.outbox_lock:
         async with context.pool.acquire() as conn:
             after_fault = await pace.faults(conn, outbox.PACE, await context.clock.now(conn)) > 0
@@ -52,13 +56,13 @@ async def send_due(context: SendingContext, should_stop: Callable[[], bool] = la
                 if not await has_due(conn, now) or await disk.is_full(conn):
                     return
                 # Another transaction may hold the due rows, and asking again at once would spin.
-                if not (rows := await claims.lease(conn, now, BATCH_ROWS)):
+                if not (rows := await claims.lease(conn, now, BATCH_ROWS, assembled=bool(assembler))):
                     return
-            await _send_batch(context, loop, rows, now)
+            await _send_batch(context, loop, rows, now, assembler)
 
 
 async def _send_batch(
-    context: SendingContext, loop: SendLoop[Queued], rows: Sequence[Queued], now: datetime
+    context: SendingContext, loop: SendLoop[Queued], rows: Sequence[Queued], now: datetime, assembler: Assembler | None
 ) -> None:
     catalog = await context.catalog()
     unrenderable: dict[int, str] = {}
@@ -70,8 +74,11 @@ async def _send_batch(
             unrenderable[row.id] = str(error)
             return None
 
-    queue = _OutboxQueue(context.config)
-    await loop.send(queue, rows, compose, BATCH_SECONDS)
+    blank = [row for row in rows if row.is_assembled]
+    assembly = await assembler(context, blank) if assembler and blank else None
+    ready = [*(row for row in rows if not row.is_assembled), *(assembly.rows if assembly else ())]
+    queue = _OutboxQueue(context.config, assembly)
+    await loop.send(queue, ready, compose, BATCH_SECONDS)
     async with context.pool.acquire() as conn:
         now = await context.clock.now(conn)
         if queue.sent_any:
@@ -98,14 +105,16 @@ async def _make_all_wait(conn: Connection, now: datetime, failure: Refused | InD
 
 
 class _OutboxQueue:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, assembly: Assembly | None) -> None:
         self._config = config
+        self._assembly = assembly
+        self._is_outdated = False
         self.sent_any = False
 
-    async def claim(self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]) -> Grant:
-        messages = {mail.row.id: mail.message for mail in mails}
-        within = timedelta(seconds=self._config.smtp.timeout + PATIENCE_SECONDS)
-        claimed = await claims.claim(conn, now, messages, within)
+    async def claim(self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]) -> Grant | None:
+        if self._is_outdated:
+            return None
+        claimed = await self._claim_rows(conn, now, mails)
         for purpose, takes_day in ((Purpose.TRANSACTIONAL, True), (ledger.NOTICE, False)):
             entries = [
                 NewEntry.of(mail.row.letter, mail.message)
@@ -114,6 +123,22 @@ class _OutboxQueue:
             ]
             await ledger.begin(conn, entries, purpose, now, self._config.school.day_of(now))
         return Grant(len(mails), claimed)
+
+    async def _claim_rows(self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]) -> set[UUID]:
+        messages = {mail.row.id: mail.message for mail in mails}
+        within = timedelta(seconds=self._config.smtp.timeout + PATIENCE_SECONDS)
+        assembled = [mail for mail in mails if mail.row.is_assembled]
+        if not (self._assembly and assembled):
+            return await claims.claim(conn, now, messages, within)
+        for mail in assembled[await self._assembly.room(conn, now) :]:
+            del messages[mail.row.id]
+        claimed = await claims.claim(conn, now, messages, within, self._assembly.token)
+        taken = [mail.row for mail in assembled if mail.message.delivery_id in claimed]
+        if taken:
+            await self._assembly.claimed(conn, taken)
+        # What kept all of these back most likely holds for the rest, which the next batch makes again.
+        self._is_outdated = not taken and len(assembled) > 1
+        return claimed
 
     async def record(self, conn: Connection, now: datetime, results: Sequence[Result[Queued]]) -> None:
         accepted = {}
@@ -153,3 +178,5 @@ class _OutboxQueue:
     async def _put_back(self, conn: Connection, now: datetime, mail: Outgoing[Queued]) -> None:
         if await claims.put_back(conn, mail.row.id, mail.message.delivery_id, now):
             await ledger.withdraw(conn, mail.message.delivery_id)
+            if self._assembly and mail.row.is_assembled:
+                await self._assembly.put_back(conn, mail.row)

@@ -15,6 +15,7 @@ from nhip.daily.planning.runs import FURTHEST_DAYS
 from nhip.importing.imported_consent import RATING
 from nhip.kinds.campaigns.model import KIND_PREFIX
 from nhip.mail.errors import RenderError
+from nhip.mail.letter import ROUNDUP
 from nhip.outlook import mail_status, recipients
 from nhip.outlook.mail_status import PersonsDay
 from nhip.runtime import Runtime
@@ -176,7 +177,7 @@ async def _subject(
     """The one that was sent. A mail that has not gone has the one that it would have now."""
     if entry.path not in TO_READ or not scope.allows(TO_READ[entry.path]):
         return None
-    if entry.delivery_id:
+    if entry.delivery_id or entry.kind == ROUNDUP:
         return entry.subject
     with suppress(RenderError, NotFoundError):
         if entry.row_id and (letter := await copies.readable(conn, entry.row_id)):

@@ -12,9 +12,10 @@ from nhip.daily.planning.letters import Pick
 from nhip.kinds.campaigns import store
 from nhip.kinds.campaigns.kind import CampaignKind
 from nhip.kinds.campaigns.model import campaign_id_of
-from nhip.mail.letter import Letter, Purpose, Recipient, Rendered
+from nhip.mail.letter import ROUNDUP, Letter, Purpose, Recipient, Rendered
 from nhip.members import own_fields
 from nhip.members.audience import load
+from nhip.notices.roundups import letters as roundups
 from nhip.outlook import recipients
 from nhip.runtime import Runtime
 from nhip.sending.outbox import copies
@@ -40,6 +41,10 @@ async def render(
         raise NotFoundError(NOT_ALLOWED)
     if entry.row_id:
         letter = await copies.readable(conn, entry.row_id)
+        if letter and letter.template == ROUNDUP:
+            if not letter.data:
+                raise NotFoundError(N_("A roundup is put together as it is sent, and this one has not been."))
+            letter = await roundups.with_parts(conn, letter)
     elif entry.path is Path.CAMPAIGN:
         letter = await _campaign(runtime, conn, scope, address_id, entry)
     elif entry.plan and entry.kind:

@@ -16,7 +16,7 @@ from nhip.base.permissions import Permission, Scope
 from nhip.calendar import repeats, revisions
 from nhip.kinds import proofs
 from nhip.kinds.content import cards
-from nhip.mail.letter import Letter
+from nhip.mail.letter import ROUNDUP, Letter
 from nhip.mail.writing import EventCard, Writing
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
@@ -85,6 +85,10 @@ async def _prepare(
         raise ConflictError(N_("Only mail of which Nhịp has a copy can be sent anew."))
     if entry.status in (Status.WAITING, Status.HELD, Status.SENDING):
         raise ConflictError(N_("It has not gone yet."))
+    if entry.kind == ROUNDUP:
+        raise ConflictError(
+            N_("A roundup goes once. Its posts are on the family's page, and any that did not go are in the next.")
+        )
     row = await resends.get(conn, entry.row_id) if entry.row_id else None
     if await resends.repeat_of(conn, entry.id) or (row and row.job.startswith(resends.REPLACED)):
         raise ConflictError(N_("It has been sent anew already. To send it once more, open the newer mail."))
@@ -119,6 +123,8 @@ async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: resends
     notice = await notices.read(conn, scope, int(row.job.removeprefix(notices.JOBS)))
     if not (reader := (await notices.concerned(conn, notice)).get(row.address_id)):
         raise ConflictError(repeats.UNRELATED)
+    if notice.is_post:
+        raise ConflictError(N_("A post goes once. It is on the family's page, and if it did not go, in the next roundup."))
     await _check_writing(runtime, conn, notice.writing)
 
     async def queue() -> str:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from nhip.base.permissions import Permission
 from nhip.daily.planning import statuses
 from nhip.kinds.campaigns.model import campaign_id_of
-from nhip.mail.letter import Purpose
+from nhip.mail.letter import ROUNDUP, Purpose
 from nhip.mail.writing import NOTICE
 from nhip.sending import outbox
 
@@ -90,7 +90,7 @@ def path_of(kind: str, origin: str = Purpose.ENGAGEMENT) -> Path:
         return Path.STAFF
     if campaign_id_of(kind):
         return Path.CAMPAIGN
-    if kind == NOTICE:
+    if kind in (NOTICE, ROUNDUP):
         return Path.NOTICE
     if kind in _CONFIRMATIONS:
         return Path.CONFIRMATION

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from nhip.base.clock import Clock
+from nhip.notices.roundups import evening
 from nhip.calendar import class_reminders
 from nhip.daily.dispatch import restore
 from nhip.insight import weekly_summary
@@ -118,16 +119,16 @@ async def test_reminders_that_the_tick_would_have_asked_for_are_in_doubt_too(
     await change_settings(class_reminders=True)
     await worker_runs(f"{DAY}T16:30")
     now = await worker_runs(f"{DAY}T18:30")
-    await class_reminders.ask_if_due(db, config, now)
+    await evening.ask_if_due(db, config, now)
     assert await downtime.unexplained_gap(db)
     assert not await due_work.has_due(db, now)
 
     await submit(admin, await admin.get("/admin"), "/gap", was="restored")
     await change_settings(class_reminders=True)
     for days, is_asked in ((0, False), (1, True)):
-        await class_reminders.ask_if_due(db, config, later := now + timedelta(days=days, hours=1))
+        await evening.ask_if_due(db, config, later := now + timedelta(days=days, hours=1))
         assert (
-            await db.fetchval("SELECT count(*) FROM due_work WHERE topic = $1", class_reminders.TOPIC)
+            await db.fetchval("SELECT count(*) FROM due_work WHERE topic = $1", evening.TOPIC)
             == is_asked
         )
     assert await due_work.has_due(db, later)

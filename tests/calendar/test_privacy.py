@@ -12,6 +12,7 @@ import pytest
 from nhip.base import addresses
 from nhip.base.errors import NotFoundError
 from nhip.base.permissions import COMMAND_LINE, Scope
+from nhip.notices.roundups import evening
 from nhip.calendar import agenda, class_reminders, event_pages, feeds
 from nhip.calendar.after_write import after_write
 from nhip.calendar.news import NotifyOptions
@@ -415,7 +416,7 @@ async def test_no_page_or_mail_shows_a_name_title_or_link_to_the_wrong_address(
             assert secrets_in((await client.get(signed)).text) <= linked
 
         smtp.clear()
-        await class_reminders.ask_if_due(db, config, await runtime.clock.now(db))
+        await evening.ask_if_due(db, config, await runtime.clock.now(db))
         await run_due(runtime)
         closure = await admin.post(
             "/api/admin/closures", json={"date": "2026-03-04", "idempotency_key": f"k{turn}"}

@@ -6,6 +6,7 @@ import asyncpg
 import pytest
 
 from nhip.base.permissions import COMMAND_LINE, Scope
+from nhip.notices.roundups import evening
 from nhip.calendar import class_reminders
 from nhip.calendar.grid import rows
 from nhip.members import settings
@@ -143,7 +144,7 @@ async def test_a_reminder_and_an_ending_are_titled_for_their_readers(
     await set_clock("2026-03-02T17:10")
     now = await timetable.runtime.clock.now(db)
     await settings.write(db, {"class_reminders": True}, "test", now)
-    await class_reminders.ask_if_due(db, config, now)
+    await evening.ask_if_due(db, config, now)
     await timetable.wait()
     assert "Piano with Vũ Lan (Lê An)" in smtp.to("mai@example.com")[0].text
     assert smtp.to("lan@example.com")[0].subject == "Tomorrow: Piano: Lê An"

@@ -16,7 +16,7 @@ from nhip.base.permissions import Scope
 from nhip.calendar import agenda
 from nhip.calendar.times import Span
 from nhip.runtime import open_runtime
-from nhip.sending import outbox_sender
+from nhip.daily import channels
 from tests.office.office import OPENS_AT
 from tests.support.general import ADMIN, general_config
 from tests.support.smtp import smtp_server
@@ -82,7 +82,7 @@ class School:
     async def settle(self):
         """Does what a serving worker does between ticks, and waits for its end."""
         await self._sweep.until_idle()
-        await outbox_sender.send_due(self.runtime)
+        await channels.MAIL.send_due(self.runtime)
         await self._sweep.until_idle()
         assert not [entry for entry in self._log if entry.get("exc_info")]
 

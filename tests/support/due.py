@@ -3,7 +3,8 @@
 from functools import partial
 
 from activities.due_handlers import HANDLERS
-from nhip.sending import channels, due_work
+from nhip.daily import channels
+from nhip.sending import due_work
 
 
 async def run_due(runtime):

@@ -9,6 +9,7 @@ import pytest
 
 from nhip.base import addresses
 from nhip.base.permissions import Permission, Scope
+from nhip.notices.roundups import evening
 from nhip.calendar import class_reminders
 from nhip.members import settings
 from nhip.sending import outbox, stop_all
@@ -42,7 +43,7 @@ def send(timetable, post, db):
         now = await timetable.runtime.clock.now(db)
         if mail == "reminder":
             await settings.write(db, {"class_reminders": True}, "test", now)
-            await class_reminders.ask_if_due(db, timetable.runtime.config, now + timedelta(hours=8))
+            await evening.ask_if_due(db, timetable.runtime.config, now + timedelta(hours=8))
             await timetable.wait(hours=8)
             return None
         made = await (post(CLOSURES, STORM) if mail == "closure" else post(NOTICES, NOTICE))

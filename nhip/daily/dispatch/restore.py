@@ -12,7 +12,7 @@ from nhip.base import audit
 from nhip.base.db import Connection
 from nhip.base.locks import lock_claims
 from nhip.base.permissions import Permission, Scope
-from nhip.calendar import class_reminders
+from nhip.notices.roundups import evening
 from nhip.config import Config
 from nhip.daily.planning import campaign_schedule
 from nhip.daily.tables import plan_items
@@ -44,6 +44,8 @@ async def pause(conn: Connection, config: Config, now: datetime) -> int:
 
 
 async def _give_up(conn: Connection, config: Config, now: datetime) -> int:
+    gap = await downtime.unexplained_gap(conn)
+    await evening.doubt_since(conn, config, gap.since if gap else await downtime.last_seen(conn), now)
     await downtime.note_restored(conn, now)
     doubted = await plan_items.doubt_due(conn, config.school.day_of(now), now)
     await ledger.add_in_doubt(conn, doubted)
@@ -68,17 +70,19 @@ async def pause_if_restored(conn: Connection, config: Config, now: datetime) -> 
     async with conn.transaction():
         await lock_claims(conn)
         seen = await downtime.last_seen(conn)
-        if seen and now - seen > downtime.LONGEST_TRUSTED and await _hold_due(conn, config, now):
+        if seen and now - seen > downtime.LONGEST_TRUSTED and await _hold_due(conn, config, seen, now):
             await downtime.open_gap(conn, Gap(seen, now))
             await audit.record(conn, now, "system", "downtime.held")
             log.warning("mail_held_after_gap", minutes=(now - seen) // timedelta(minutes=1))
         await downtime.note_running(conn, now)
 
 
-async def _hold_due(conn: Connection, config: Config, now: datetime) -> bool:
-    """Returns whether any mail is due. The plan and the campaigns need no mark: they wait for any gap."""
-    await class_reminders.ask_if_due(conn, config, now)
+async def _hold_due(conn: Connection, config: Config, seen: datetime, now: datetime) -> bool:
+    """Returns whether any mail is due. The plan, campaigns and posts need no mark: they wait for any gap."""
+    await evening.ask_if_due(conn, config, now)
     if await outbox.hold_due(conn, now) + await due_work.hold_due(conn, now):
+        return True
+    if await evening.may_have_gone(conn, config, seen, now):
         return True
     if (await settings.read_or_fail(conn, config)).mode is not Mode.LIVE:
         return False

@@ -49,6 +49,7 @@ async def members(
     communities = await _communities(conn, selection)
     mails = await past_mail.by_address(conn, config, day, selection, virtual)
     old_refs = await past_mail.old_refs(conn, day, selection)
+    roundups = await past_mail.roundups(conn, day, selection)
     at_school = await school_life.last_seen(conn, config, day, selection)
     opted_in = await opt_ins.last_days(conn, selection)
     visited = await visits.days_visited(conn, config, day, selection) if records else {}
@@ -76,6 +77,8 @@ async def members(
                 past, ordinal, visited.get(address_id, 0), legacy=legacy, goal=goal(config)
             )
         member.history = summarise(past, ordinal, legacy=legacy, old_refs=old_refs.get(address_id, ()))
+        member.history.roundups = roundups.get(address_id, 0)
+        member.history.past_week += member.history.roundups
         found.append(member)
     return found
 

@@ -7,6 +7,8 @@ from itertools import repeat
 
 from nhip.base.db import Connection
 from nhip.config import Config
+from nhip.mail.letter import ROUNDUP
+from nhip.policy.history import FATIGUE_DAYS
 from nhip.members.audience.selection import Selection, day_number, ordinal
 from nhip.policy.learned.hours import HOURS_KEPT
 from nhip.policy.model import Origin, PastMail
@@ -65,6 +67,17 @@ async def by_address(
         place = next((n for n, mail in enumerate(own) if mail[1] <= plan_day), len(own))
         own.insert(place, (kind, plan_day, ref, None, None, Origin.VIRTUAL))
     return mails
+
+
+async def roundups(conn: Connection, day: date, selection: Selection) -> dict[int, int]:
+    """By address, how many it may have had in the week before the day. Class reminders alone are none."""
+    rows = await conn.fetch(
+        f"""SELECT address_id, count(*) FROM deliveries
+            WHERE {selection.covers("address_id")} AND day >= $2 AND day < $3 AND kind = '{ROUNDUP}'
+              AND purpose = 'notice' AND status <> 'failed' GROUP BY address_id""",
+        *(selection.argument, day - timedelta(days=FATIGUE_DAYS), day),
+    )
+    return {row[0]: row[1] for row in rows}
 
 
 async def old_refs(conn: Connection, day: date, selection: Selection) -> dict[int, list[tuple[str, str]]]:

@@ -10,7 +10,7 @@ from nhip.base.db import Connection
 from nhip.calendar import notification_log, revisions
 from nhip.config import Config
 from nhip.mail.links import Links
-from nhip.mail.writing import ROUNDUP
+from nhip.mail.letter import ROUNDUP
 from nhip.members import settings
 from nhip.members.settings import Settings
 from nhip.notices import post_readers

@@ -7,7 +7,7 @@ from nhip.calendar import notification_log, revisions, rewrites
 from nhip.calendar.times import DAY
 from nhip.config import Config
 from nhip.mail.letter import Letter
-from nhip.mail.writing import ROUNDUP
+from nhip.mail.letter import ROUNDUP
 from nhip.members import settings
 from nhip.notices import post_readers, readers, store
 from nhip.notices.roundups import contents, hours, letters

@@ -13,8 +13,10 @@ from nhip.calendar.viewers import IS_ACTIVE, IS_CHILD
 from nhip.config import Config, placeholders
 from nhip.mail import fields
 from nhip.mail.letter import Letter, Part, Recipient
+from nhip.mail.senders import Senders
 from nhip.mail.links import Links
-from nhip.mail.writing import NOTICE, ROUNDUP
+from nhip.mail.writing import NOTICE
+from nhip.mail.letter import ROUNDUP
 from nhip.members import own_fields
 from nhip.notices import store
 from nhip.notices.roundups.contents import Contents, PostFor
@@ -31,7 +33,7 @@ async def recipients(conn: Connection, contents: Mapping[int, Contents]) -> dict
     concerned = {one.person_id for own in contents.values() for each in own.posts for one in each.readers}
     rows = await conn.fetch(
         f"""SELECT DISTINCT ON (a.id) a.id, a.public_id, a.email, p.name,
-                   coalesce(p.locale, (SELECT min(locale) FROM event_guests WHERE address_id = a.id)),
+                   coalesce(p.locale, (SELECT min(locale) FROM bookings WHERE address_id = a.id)),
                    p.timezone, p.given_name
             FROM addresses a LEFT JOIN people p ON p.address_id = a.id AND {IS_ACTIVE}
             WHERE a.id = ANY ($1) AND a.email IS NOT NULL AND a.suppressed_at IS NULL
@@ -114,11 +116,12 @@ class _Writer:
 
 
 def author_of(config: Config, post: Notice) -> str:
-    return config.school.name
+    return (post.writing.author and post.writing.author.name) or config.school.name
 
 
 def reply_url(config: Config, post: Notice, subject: str) -> str:
-    return f"mailto:{quote(config.mail.reply_to, safe='@')}?subject={quote(f'Re: {subject}', safe='')}"
+    mailbox = (post.writing.author and post.writing.author.reply_to) or Senders(config).reply_to
+    return f"mailto:{quote(mailbox, safe='@')}?subject={quote(f'Re: {subject}', safe='')}"
 
 
 def _parts(posts: Sequence[Notice], data: Mapping[str, Any]) -> list[Part]:

@@ -32,7 +32,7 @@ class Spending(msgspec.Struct, frozen=True):
     mails: int
     """How many of those members get mail today."""
     campaigns: float
-    """The past week's campaigns for the average member, which came off the budget."""
+    """The past week's campaigns and roundups for the average member, which came off the budget."""
     what_if: list[BudgetStep]
 
 
@@ -93,9 +93,9 @@ def _counts(chooser: LearnedChooser, member: Member) -> bool:
 
 
 def _campaigns(chooser: LearnedChooser, member: Member) -> int:
-    """Each campaign is a kind of its own, and none of those that are planned here."""
+    """With roundups. Each campaign is a kind of its own, and none of those that are planned here."""
     week_start = chooser.day - FATIGUE_DAYS
-    return sum(
+    return member.history.roundups + sum(
         (past.last_day or 0) >= week_start
         for kind, past in member.history.kinds.items()
         if kind not in chooser.rules

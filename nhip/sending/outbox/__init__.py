@@ -4,6 +4,7 @@ A job is the mail that one cause calls for, such as a closure. Queue it in the t
 A row that is *withdrawn* is still owed, and whoever queued it writes it afresh. One that is *stopped* is not.
 """
 
+from nhip.sending.outbox.assembled import outdate
 from nhip.sending.outbox.jobs import (
     REWRITE_TOPIC,
     cancel,
@@ -35,6 +36,7 @@ __all__ = [
     "enqueue",
     "hold_due",
     "make_room",
+    "outdate",
     "progress",
     "release_held",
     "stop",

@@ -49,16 +49,19 @@ class Queued:
     tries: int
     singled_out: bool
     """The relay has taken other mail since it refused this one."""
+    job: str
+    is_assembled: bool
 
 
 async def has_due(conn: Connection, now: datetime) -> bool:
     return bool(await conn.fetchval(f"SELECT EXISTS (SELECT FROM outbox o WHERE {_IS_DUE})", now))
 
 
-async def lease(conn: Connection, now: datetime, limit: int) -> list[Queued]:
+async def lease(conn: Connection, now: datetime, limit: int, *, assembled: bool = False) -> list[Queued]:
     """Takes the next rows, of the smallest jobs first, and ends those among them that can no longer go.
 
     The lease only spares other workers the rendering. It is the claim that decides who sends.
+    It takes rows whose letters are put together as they are sent only for a caller that can, by `assembled`.
     """
     rows = await conn.fetch(
         f"""WITH taken AS (
@@ -68,14 +71,15 @@ async def lease(conn: Connection, now: datetime, limit: int) -> list[Queued]:
                                  WHEN NOT {_REACHABLE} THEN 'suppressed'
                                  WHEN NOT {_STILL_CLEARED} THEN 'cancelled' ELSE state END
                 WHERE id = ANY(ARRAY(
-                    SELECT id FROM outbox o WHERE {_IS_DUE} AND {_ADDRESS_IS_FREE}
+                    SELECT id FROM outbox o WHERE {_IS_DUE} AND {_ADDRESS_IS_FREE} AND ($4 OR NOT is_assembled)
                     ORDER BY {_IN_TURN} LIMIT $3 FOR UPDATE SKIP LOCKED))
                 RETURNING *)
-            SELECT id, letter::text, takes_day, tries, singled_out FROM taken
+            SELECT id, letter::text, takes_day, tries, singled_out, job, is_assembled FROM taken
             WHERE state = 'waiting' ORDER BY {_IN_TURN}""",
         now,
         now + LEASE,
         limit,
+        assembled,
     )
     queued = []
     for row_id, letter, *rest in rows:
@@ -100,7 +104,7 @@ def _unlocked(condition: str) -> str:
 
 
 async def claim(
-    conn: Connection, now: datetime, messages: Mapping[int, Message], within: timedelta
+    conn: Connection, now: datetime, messages: Mapping[int, Message], within: timedelta, assembly: UUID | None = None
 ) -> set[UUID]:
     """Returns the deliveries whose rows are now ours. The caller holds the lock on claims.
 
@@ -110,11 +114,12 @@ async def claim(
     rows = await conn.fetch(
         f"""UPDATE outbox o SET state = 'claimed', delivery_id = c.delivery_id,
                                 subject = CASE WHEN {IS_READABLE} THEN c.subject END,
-                                error_code = NULL, error = NULL,
+                                error_code = NULL, error = NULL, assembly = NULL,
                                 leased_until = clock_timestamp() + $4
             FROM unnest($2::bigint[], $3::uuid[], $5::text[]) AS c (id, delivery_id, subject)
             WHERE o.id = c.id AND state = 'waiting' AND next_try_at <= $1 AND useful_until > $1
               AND NOT held AND {_SWITCHED_ON} AND {_REACHABLE} AND {_IS_NEXT} AND {_CLAIMS_ADDRESS}
+              AND (NOT is_assembled OR assembly = $6)
               AND o.id = ANY({_unlocked("id = ANY($2)")})
             RETURNING c.delivery_id""",
         now,
@@ -122,6 +127,7 @@ async def claim(
         [message.delivery_id for message in messages.values()],
         within,
         [message.subject for message in messages.values()],
+        assembly,
     )
     return {delivery_id for (delivery_id,) in rows}
 

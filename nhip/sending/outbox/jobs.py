@@ -26,6 +26,7 @@ async def enqueue(
     stoppable: bool = True,
     takes_day: bool = False,
     subjects: Mapping[int, Sequence[str]] | None = None,
+    is_assembled: bool = False,
 ) -> int:
     """Queues one mail an address, and returns how many were new. An address gets a job's mail once.
 
@@ -33,13 +34,15 @@ async def enqueue(
     With `takes_day`, a recipient gets no engagement mail later that day.
     `subjects` says, by address, what each mail is about. Such mail goes after earlier mail on any of its
     subjects, and the caller undertakes to write it afresh if it is withdrawn.
+    With `is_assembled` the letters are blank, and are put together as they are sent.
     """
     status = await conn.execute(
         """INSERT INTO outbox (job, address_id, template, sender, letter, job_size, queued_at, next_try_at,
-                               useful_until, switch, stoppable, takes_day, subjects, rewrite)
+                               useful_until, switch, stoppable, takes_day, subjects, rewrite, is_assembled)
            SELECT $1, address_id, letter ->> 'template', letter ->> 'sender', letter, cardinality($2),
                   $4, $5, $6, $7, $8, $9,
-                  ARRAY(SELECT jsonb_array_elements_text($10::jsonb -> address_id::text)), $10 <> '{}'
+                  ARRAY(SELECT jsonb_array_elements_text($10::jsonb -> address_id::text)), $10 <> '{}',
+                  $11
            FROM ROWS FROM (unnest($2::bigint[]), jsonb_array_elements($3::text::jsonb))
                 AS new (address_id, letter)
            ON CONFLICT (job, address_id) DO NOTHING""",
@@ -53,6 +56,7 @@ async def enqueue(
         stoppable,
         takes_day,
         {str(address_id): list(about) for address_id, about in (subjects or {}).items()},
+        is_assembled,
     )
     return changed(status)
 
