@@ -31,11 +31,11 @@ from activities.rendering import RenderingActivities
 from activities.sending import SendingActivities
 from activities.shards import ShardActivities
 from cli.backups.tools import LocalTools
+from nhip.daily import channels
 from nhip.daily.dispatch import restore
 from nhip.daily.review.carry_over import carry_over
 from nhip.insight.readiness import monitor
 from nhip.runtime import Runtime
-from nhip.daily import channels
 from workflows import schedules
 from workflows.alerts import RunAlert
 from workflows.backups import BackUp

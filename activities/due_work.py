@@ -6,9 +6,9 @@ from functools import partial
 from temporalio import activity
 
 from activities.due_handlers import HANDLERS
+from nhip.daily import channels
 from nhip.daily.dispatch import restore
 from nhip.runtime import Runtime
-from nhip.daily import channels
 from nhip.sending import due_work
 
 

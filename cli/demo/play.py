@@ -13,11 +13,11 @@ from cli.output import err
 from nhip.base.errors import NhipError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Scope
+from nhip.daily import channels
 from nhip.importing.importer import import_folder
 from nhip.members import settings
 from nhip.policy.hours import TICK_MINUTE
 from nhip.runtime import Runtime
-from nhip.daily import channels
 from nhip.sending.texts import sender as text_sender
 from workflows.client import run_tick
 

@@ -26,7 +26,9 @@ async def write(
     items = {row["id"]: Item.of(row, config.school.zone, Via.SELF) for row in sessions}
     mails = []
     for household, concerning in await households.concerned(conn, sessions):
-        if household.address_id in left_out or not (address_ids is None or household.address_id in address_ids):
+        if household.address_id in left_out or not (
+            address_ids is None or household.address_id in address_ids
+        ):
             continue
         own = [each for each in concerning if household.follows(each) or household.teaches(each)]
         if not own:

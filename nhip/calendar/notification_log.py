@@ -122,7 +122,9 @@ async def send(
     await record(conn, job, mails, is_closure=switch is None)
 
 
-async def record(conn: Connection, job: str, mails: Sequence[CalendarMail], *, is_closure: bool = False) -> None:
+async def record(
+    conn: Connection, job: str, mails: Sequence[CalendarMail], *, is_closure: bool = False
+) -> None:
     """Notes what the job's mails say."""
     await conn.execute(
         """

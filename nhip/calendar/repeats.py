@@ -58,9 +58,7 @@ async def prepare(conn: Connection, config: Config, original: resends.Row, now: 
     switch = "class_reminders" if is_reminder else original.switch
     if switch and not getattr(await settings.read_or_fail(conn, config), switch):
         raise ConflictError(N_("Mail of this sort is switched off."))
-    if is_reminder and not await class_reminders.are_wanted(
-        conn, original.address_id
-    ):
+    if is_reminder and not await class_reminders.are_wanted(conn, original.address_id):
         raise ConflictError(N_("They have switched class reminders off."))
     find_reader = _booker if rows[0]["type"] == "event" else _head_of_household
     reader = await find_reader(conn, letter, items)

@@ -20,6 +20,9 @@ class Privacy(Section):
     keep_slots_days: int = Field(
         180, ge=31, le=3650, description="Days after a slot for which it and its booking are kept."
     )
+    keep_posts_days: int = Field(
+        180, ge=14, le=3650, description="Days for which a post is kept, and families can read it."
+    )
     keep_signals_days: int = Field(
         180,
         ge=30,

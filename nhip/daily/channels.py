@@ -23,7 +23,9 @@ class _Mail:
     async def has_due(self, conn: Connection, now: datetime) -> bool:
         return await outbox_sender.has_due(conn, now)
 
-    async def send_due(self, context: SendingContext, should_stop: Callable[[], bool] = lambda: False) -> None:
+    async def send_due(
+        self, context: SendingContext, should_stop: Callable[[], bool] = lambda: False
+    ) -> None:
         await outbox_sender.send_due(context, should_stop, assembly.assemble)
 
 

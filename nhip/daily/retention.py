@@ -10,6 +10,7 @@ from nhip.importing import history, uploads
 from nhip.notices import drafts
 from nhip.school.slots import bookings as slot_bookings
 from nhip.school.slots import store as slots
+from nhip.notices import store as notices
 
 ROWS_AT_ONCE = 20_000
 
@@ -41,5 +42,6 @@ async def purge(conn: Connection, config: Config, now: datetime) -> dict[str, in
     await history.purge(conn, now)
     await uploads.purge(conn, now)
     await drafts.purge(conn, now)
+    await notices.purge_posts(conn, now - timedelta(days=config.privacy.keep_posts_days))
     await alerts.purge_marks(conn, now - timedelta(days=config.privacy.keep_plans_days))
     return gone

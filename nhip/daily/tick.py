@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from nhip.base import installation
 from nhip.calendar import busiest_day
 from nhip.daily import channels, retention
-from nhip.notices.roundups import evening
 from nhip.daily.dispatch import restore, start_day, sweep
 from nhip.daily.planning import counts, partitions
 from nhip.daily.planning.statuses import RunStatus
@@ -14,6 +13,7 @@ from nhip.daily.review import window
 from nhip.daily.tables import plan_shards
 from nhip.members import settings
 from nhip.members.settings import Mode
+from nhip.notices.roundups import evening
 from nhip.policy.hours import PLANNING_HOURS
 from nhip.runtime import Runtime
 from nhip.sending import confirmations, due_work, outbox, quota

@@ -23,10 +23,11 @@ from nhip.mail.compose import Composer
 from nhip.mail.errors import RenderError
 from nhip.mail.letter import Letter, Message, Rendered, Sender
 from nhip.mail.links import Links
-from nhip.mail.render import Renderer
+from nhip.mail.render import PageText, Renderer
 from nhip.mail.senders import Senders
 from nhip.mail.sources import HOME_FOLDER, Sources
 from nhip.mail.wording import Wording
+from nhip.mail.writing import Writing
 from nhip.policy.model import Category, KindClass
 
 
@@ -87,6 +88,9 @@ class Catalog:
     def render(self, letter: Letter) -> Rendered:
         """To look at: nothing is tracked, and the recipient's own links lead to the preview page."""
         return self._renderer.render(letter, self._unsigned)
+
+    def page_text(self, letter: Letter, notice: Writing) -> PageText:
+        return self._renderer.page_text(letter, notice, self._unsigned)
 
     def render_reworded(self, letter: Letter, trial: Wording) -> Rendered:
         """To look at, with this wording in place of what is stored for its files."""

@@ -9,7 +9,6 @@ from uuid import UUID
 
 from nhip.mail.writing import Writing
 
-
 ROUNDUP = "roundup"
 
 

@@ -18,6 +18,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
 from nhip.mail import heic
 from nhip.mail.figures import COLUMN_WIDTH
+from nhip.mail.writing import Writing
 
 LARGEST_MB = 30
 MAX_MEGAPIXELS = 65
@@ -137,6 +138,12 @@ def _encoded(image: Image.Image, is_drawing: bool) -> Picture:
 async def store(conn: Connection, scope: Scope, picture: Picture, now: datetime) -> None:
     scope.require_in_any_class(Permission.TEXTS_WRITE)
     await conn.execute("INSERT INTO pictures VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", *picture, now)
+
+
+async def keep_for_class(conn: Connection, writing: Writing) -> None:
+    """Marks a class's pictures, whose bare addresses then no longer open them."""
+    query = "UPDATE pictures SET for_class = true WHERE name = ANY (media_names($1::jsonb)) AND NOT for_class"
+    await conn.execute(query, writing.model_dump(mode="json"))
 
 
 async def get(conn: Connection, name: str) -> Picture:

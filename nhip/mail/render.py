@@ -9,6 +9,7 @@ from uuid import UUID
 
 from jinja2 import Template, TemplateNotFound, TemplateSyntaxError, UndefinedError
 from jinja2.exceptions import SecurityError
+from markupsafe import Markup
 
 from nhip.base import formats, languages
 from nhip.base.i18n import N_, SOURCE_LOCALE
@@ -20,7 +21,7 @@ from nhip.mail.filters import TIMES, written_number, written_time
 from nhip.mail.layout import Layout, Shape, Trimmings
 from nhip.mail.letter import Letter, Part, PreviewNote, Purpose, Recipient, Rendered
 from nhip.mail.links import Links
-from nhip.mail.markup import Document, parse, with_button
+from nhip.mail.markup import Block, Document, parse, with_button
 from nhip.mail.names import calling_name, is_name
 from nhip.mail.plain import one_line, shorten
 from nhip.mail.sources import HOME_FOLDER, LAYOUT, Sources
@@ -55,6 +56,20 @@ class MailContent(NamedTuple):
     values: list[str]
     """The text for each of the document's slots."""
     locale: str
+
+
+class PageText(NamedTuple):
+    """A notice's text for a page to lay out."""
+
+    subject: str
+    locale: str
+    blocks: list[Block]
+    urls: list[str]
+    values: list[str]
+
+    def filled(self, html: Markup) -> Markup:
+        """Takes the blocks' HTML, and fills its slots."""
+        return Markup(_filled(html, _escaped(self.values)))
 
 
 def _filled(outline: str, values: list[str]) -> str:
@@ -131,6 +146,13 @@ class Renderer:
         except Exception as error:  # A template can raise anything, and must cost only its own mail.
             raise explain(letter.template, error) from None
 
+    def page_text(self, letter: Letter, notice: Writing, links: Links) -> PageText:
+        document, values, locale = self._from_writing(letter, notice)
+        subject = self._subject(letter, _filled(document.subject, values))
+        return PageText(
+            subject, locale, document.blocks, _finish(document, values, notice, links, None), values
+        )
+
     def faults(self) -> dict[str, str]:
         """What is wrong with each file of the home that does not compile, though no sample may reach it."""
         found = {}
@@ -202,7 +224,11 @@ class Renderer:
 
     def _render(self, letter: Letter, links: Links, delivery_id: UUID | None) -> Rendered:
         is_whole = not letter.parts
-        mail = self._whole(letter, links, delivery_id, {}) if is_whole else self._with_parts(letter, links, delivery_id)
+        mail = (
+            self._whole(letter, links, delivery_id, {})
+            if is_whole
+            else self._with_parts(letter, links, delivery_id)
+        )
         if len(mail.html) * 4 > LARGEST_HTML and len(mail.html.encode()) > LARGEST_HTML:
             raise RenderError(
                 N_("The mail is over %(size)s KB, and Gmail would hide its end. Cut some text or links.")
@@ -236,7 +262,10 @@ class Renderer:
                 excess -= sizes.pop(spare.pop())
 
     def _part(self, outer: Letter, part: Part, links: Links, reader: UUID | None) -> Rendered:
-        letter, writing = Letter(part.template, outer.recipient, part.data, own_fields=outer.own_fields), part.writing
+        letter, writing = (
+            Letter(part.template, outer.recipient, part.data, own_fields=outer.own_fields),
+            part.writing,
+        )
         document, values, locale = (
             self._from_writing(letter, writing)
             if writing
@@ -275,7 +304,9 @@ class Renderer:
         frame = self._layout.frame(
             Shape(document, locale, len(values), tuple(map(bool, urls)), engagement, sample, bool(pixel))
         )
-        html = _with_own_pictures(frame.html.fill(_escaped((*values, *hrefs, *trimmings))), notice, links, reader)
+        html = _with_own_pictures(
+            frame.html.fill(_escaped((*values, *hrefs, *trimmings))), notice, links, reader
+        )
         return Rendered(subject, html, frame.text.fill((*values, *urls, *trimmings)))
 
     def _tagged(

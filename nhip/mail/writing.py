@@ -76,6 +76,8 @@ class Writing(BaseModel):
     events: tuple[EventCard, ...] = ()
     for_guests: bool = False
     """A notice whose readers may have no account. Any other notice's files need a sign-in."""
+    for_class: bool = False
+    """A notice whose pictures are only for those whom it concerns."""
     author: Author | None = None
 
     def language_for(self, *wanted: str | None) -> str | None:

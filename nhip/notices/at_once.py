@@ -18,7 +18,9 @@ async def is_wanted(conn: Connection, address_id: int) -> bool:
 async def switch(conn: Connection, address_id: int, wanted: bool, now: datetime) -> None:
     """The recipient's own switch. It holds for the posts that are written from now on."""
     if wanted:
-        await conn.execute("INSERT INTO posts_at_once VALUES ($1, $2) ON CONFLICT DO NOTHING", address_id, now)
+        await conn.execute(
+            "INSERT INTO posts_at_once VALUES ($1, $2) ON CONFLICT DO NOTHING", address_id, now
+        )
     else:
         await conn.execute("DELETE FROM posts_at_once WHERE address_id = $1", address_id)
 

@@ -143,11 +143,3 @@ async def mails(conn: Connection, post_id: int, now: datetime) -> list[JobMail]:
 
 async def forget(conn: Connection, post_id: int) -> None:
     await conn.execute("DELETE FROM post_readers WHERE notice_id = $1", post_id)
-
-
-async def purge(conn: Connection, written_before: datetime) -> None:
-    await conn.execute(
-        """DELETE FROM post_readers r USING notices n
-           WHERE n.id = r.notice_id AND n.is_post AND n.sent_at < $1""",
-        written_before,
-    )

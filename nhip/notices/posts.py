@@ -15,7 +15,7 @@ from nhip.calendar import revisions
 from nhip.config import Config
 from nhip.mail.writing import WrittenText
 from nhip.members import settings
-from nhip.notices import at_once, post_readers, store
+from nhip.notices import at_once, mentor_rules, post_readers, store
 from nhip.notices.roundups import hours
 from nhip.notices.store import Notice
 from nhip.runtime import Runtime
@@ -47,7 +47,9 @@ async def next_roundup_at(
 ) -> datetime | None:
     if await stop_all.is_active(conn):
         return None
-    return hours.next_for(config.school, (await settings.read_or_fail(conn, config)).roundup_hour, written_at, now)
+    return hours.next_for(
+        config.school, (await settings.read_or_fail(conn, config)).roundup_hour, written_at, now
+    )
 
 
 async def require_waiting(conn: Connection, config: Config, post: Notice, now: datetime) -> None:
@@ -58,26 +60,33 @@ async def require_waiting(conn: Connection, config: Config, post: Notice, now: d
 
 async def _hold(conn: Connection, scope: Scope, post_id: int) -> Notice:
     """Reads the post, and lets no roundup take it until the transaction ends."""
-    scope.require(Permission.NOTICES_SEND)
+    scope.require_in_any_class(Permission.NOTICES_SEND)
     await revisions.wait_for_writers(conn)
     await outbox.outdate(conn)
-    return await store.read_own(conn, scope, post_id)
+    return await store.read(conn, scope, post_id)
 
 
 async def mend(
-    runtime: Runtime, scope: Scope, post_id: int, texts: Mapping[str, WrittenText], revision: int | None = None
+    runtime: Runtime,
+    scope: Scope,
+    post_id: int,
+    texts: Mapping[str, WrittenText],
+    revision: int | None = None,
 ) -> Notice:
     """Replaces its text, but only over the `revision` that its editor showed."""
     async with runtime.pool.acquire() as conn:
-        post = await store.read_own(conn, scope, post_id)
-        writing = await store.rewritten(runtime, conn, scope, post, texts)
+        post = await store.read(conn, scope, post_id)
+        writing = await store.checked_writing(runtime, conn, scope, post.to, texts)
+        writing = writing.model_copy(update={"author": post.writing.author})
         async with conn.transaction():
             post, now = await _hold(conn, scope, post_id), await runtime.clock.now(conn)
             if post.writing.texts == texts and not post.withdrawn_at:
                 return post
             await require_waiting(conn, runtime.config, post, now)
             if revision not in (None, post.revision):
-                raise ConflictError(N_("Someone changed this while your page was open. Look at it again first."))
+                raise ConflictError(
+                    N_("Someone changed this while your page was open. Look at it again first.")
+                )
             post = await store.set_writing(conn, post_id, writing)
             concerned = await store.concerned(conn, post)
             # Whoever takes posts at once, and has not had this one yet, gets the new text.
@@ -110,11 +119,14 @@ async def send_now(runtime: Runtime, scope: Scope, post_id: int, *, despite_stop
         if not post.is_post:
             return post
         await require_waiting(conn, runtime.config, post, now)
-        await store.check_may_send_now(runtime, conn, scope, now, despite_stop=despite_stop)
+        await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
         concerned = await store.concerned(conn, post)
         notice = await store.set_sent(conn, post_id, len(concerned), now)
         await post_readers.forget(conn, post_id)
         readers = [concerned[each] for each in await outbox.make_room(conn, notice.job, concerned.keys())]
         await store.queue(conn, notice, readers, now, until=now + store.USEFUL_FOR)
-        await audit.record(conn, now, scope.actor, "notice.sent", str(post_id), {"recipients": len(concerned)})
+        await mentor_rules.check_limit(conn, scope, runtime.config, store.JOBS, now)
+        await audit.record(
+            conn, now, scope.actor, "notice.sent", str(post_id), {"recipients": len(concerned)}
+        )
         return notice

@@ -1,6 +1,6 @@
 """Queues a notice in the outbox, once for each key, and reads what came of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Self
@@ -24,15 +24,17 @@ from nhip.calendar.reach import Reach
 from nhip.config import Config, placeholders
 from nhip.kinds import proofs
 from nhip.kinds.content import cards
-from nhip.mail import fields
+from nhip.mail import fields, pictures
 from nhip.mail.letter import Letter, Purpose, Recipient
 from nhip.mail.writing import NOTICE, Writing, WrittenText
 from nhip.members import own_fields
 from nhip.members.groups.rules import Rule
-from nhip.notices import audience, mentor_rules, notice_alerts
+from nhip.notices import at_once, audience, mentor_rules, notice_alerts, post_readers
+from nhip.notices import readers as notice_readers
 from nhip.notices.audience import Audience, Subject
 from nhip.runtime import Runtime
 from nhip.sending import job_mail, outbox, stop_all
+from nhip.sending.job_mail import JobMail
 from nhip.sending.outbox import MailStatus
 
 LONGEST_BODY = 3000
@@ -53,6 +55,17 @@ class Notice(BaseModel):
     sent_at: datetime
     sent_by: str
     urgent: bool = Field(description='It has "Got it" and a call list, and may have texts.')
+    is_post: bool = Field(
+        description="It goes in the evening's roundup, and `sent_at` is when it was written."
+    )
+    revision: int = Field(description="Rises each time that a post is mended.")
+    withdrawn_at: datetime | None
+
+    @property
+    def shown_about(self) -> str | None:
+        """What its readers are told that it is about. A group's name is the office's own business."""
+        to = self.to
+        return self.about if to.course_id or to.session_id or to.event_id or to.lessons else None
 
     @property
     def job(self) -> str:
@@ -140,43 +153,101 @@ async def send(
     despite_stop: bool,
     urgent: bool = False,
     text_after_minutes: int | None = 0,
+    as_post: bool = False,
 ) -> Notice:
-    """A key that was used gives that notice again, and sends nothing. Only an urgent one has texts."""
+    """A key that was used gives that notice again, and sends nothing. Only an urgent one has texts.
+
+    A post goes now only to those who take posts at once. During stop-all it waits for them too.
+    """
     actor = scope.actor
+    if urgent and as_post:
+        raise InvalidError(N_("What is urgent cannot wait for the roundup. Send it now."))
     if urgent:
         scope.require(Permission.ALERTS_SEND)
     async with runtime.pool.acquire() as conn, conn.transaction():
         await audience.require_in_scope(conn, scope, to)
         await conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('notice ' || $1, 0))", key)
         if earlier := await sent_with(conn, key):
-            if (earlier.to, earlier.writing.texts, earlier.urgent) != (to, texts, urgent):
+            if (earlier.to, earlier.writing.texts, earlier.urgent) != (to, texts, urgent) or (
+                earlier.is_post and not as_post
+            ):
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
-        await mentor_rules.check_texts(conn, scope, runtime.config, texts)
-        writing, _ = await proofread(runtime, conn, texts, to)
-        writing = mentor_rules.signed(scope, writing).model_copy(update={"for_guests": bool(to.event_id)})
-        await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
+        writing = mentor_rules.signed(scope, await checked_writing(runtime, conn, scope, to, texts))
+        if not as_post:
+            await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
         about = await audience.subject_for(conn, scope, to)
         recipients = await audience.recipients(conn, about)
         rule = about.rule.as_json() if to.group_id and about.rule else None
         data, whom = writing.model_dump(mode="json"), to.model_dump(exclude_defaults=True)
         notice_id = await conn.fetchval(
             """INSERT INTO notices (idempotency_key, audience, about, group_rule, writing, recipients,
-                                    sent_at, sent_by, urgent, mentor_course_ids)
-               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id""",
+                                    sent_at, sent_by, urgent, mentor_course_ids, is_post)
+               VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id""",
             *(key, whom, about.title, rule, data, len(recipients), now, actor, urgent),
             about.course_ids if about.by_mentor else None,
+            as_post,
         )
         notice = await get(conn, notice_id)
+        if writing.for_class:
+            await pictures.keep_for_class(conn, writing)
+        if as_post:
+            recipients = await _owe_post(conn, runtime.config, notice, recipients)
         if urgent:
             await _raise_alert(conn, runtime, notice, text_after_minutes)
         await queue(conn, notice, recipients, now, until=now + USEFUL_FOR)
         await mentor_rules.check_limit(conn, scope, runtime.config, JOBS, now)
-        await audit.record(
-            conn, now, actor, "notice.sent", str(notice_id), whom | {"recipients": len(recipients)}
-        )
+        action = "post.written" if as_post else "notice.sent"
+        await audit.record(conn, now, actor, action, str(notice_id), whom | {"recipients": notice.recipients})
         return notice
+
+
+async def checked_writing(
+    runtime: Runtime, conn: Connection, scope: Scope, to: Audience, texts: Mapping[str, WrittenText]
+) -> Writing:
+    """Refuses a text that cannot go, or that the caller may not send."""
+    await mentor_rules.check_texts(conn, scope, runtime.config, texts)
+    writing, _ = await proofread(runtime, conn, texts, to)
+    for_class = not (to.event_id or to.group_id or to.all)
+    return writing.model_copy(update={"for_guests": bool(to.event_id), "for_class": for_class})
+
+
+async def _owe_post(
+    conn: Connection, config: Config, post: Notice, recipients: Sequence[Recipient]
+) -> list[Recipient]:
+    """Records whom it is for, and returns those of them who get it at once."""
+    found = await notice_readers.of(conn, [post], config.school.day_of(post.sent_at))
+    await post_readers.add(conn, (reader[:3] for reader in found))
+    await stop_all.hold_off(conn)
+    if await stop_all.is_active(conn):
+        return []
+    wanting = await at_once.among(conn, {reader.address_id for reader in found})
+    return [recipient for recipient in recipients if recipient.address_id in wanting]
+
+
+async def set_writing(conn: Connection, post_id: int, writing: Writing) -> Notice:
+    query = "UPDATE notices SET writing = $2, revision = revision + 1 WHERE id = $1"
+    await conn.execute(query, post_id, writing.model_dump(mode="json"))
+    if writing.for_class:
+        await pictures.keep_for_class(conn, writing)
+    return await get(conn, post_id)
+
+
+async def set_withdrawn(conn: Connection, post_id: int, now: datetime) -> Notice:
+    await conn.execute("UPDATE notices SET withdrawn_at = $2 WHERE id = $1", post_id, now)
+    return await get(conn, post_id)
+
+
+async def set_sent(conn: Connection, post_id: int, recipients: int, now: datetime) -> Notice:
+    """Makes a post a notice."""
+    query = "UPDATE notices SET is_post = false, recipients = $2, sent_at = $3 WHERE id = $1"
+    await conn.execute(query, post_id, recipients, now)
+    return await get(conn, post_id)
+
+
+async def purge_posts(conn: Connection, written_before: datetime) -> None:
+    await conn.execute("DELETE FROM notices WHERE is_post AND sent_at < $1", written_before)
 
 
 async def _raise_alert(conn: Connection, runtime: Runtime, notice: Notice, after_minutes: int | None) -> None:
@@ -264,6 +335,8 @@ async def queue(
         # Any notice may correct the one before it.
         subjects={recipient.address_id: ["notices"] for recipient in recipients},
     )
+    if notice.is_post:
+        await post_readers.take_by_job(conn, notice.id, notice.job)
 
 
 async def follow_audience(conn: Connection, now: datetime) -> None:
@@ -286,6 +359,8 @@ async def follow_audience(conn: Connection, now: datetime) -> None:
         related = await concerned(conn, notice)
         queued = await conn.fetch("SELECT address_id FROM outbox WHERE job = $1", job)
         await outbox.withdraw(conn, job, {address_id for (address_id,) in queued} - related.keys())
+        if notice.is_post:
+            continue  # Whoever is still owed it gets it in a roundup.
         owed = await _owed(conn, notice) & related.keys()
         readers = [related[each] for each in await outbox.make_room(conn, job, owed)]
         await queue(conn, notice, readers, now, until=notice.sent_at + USEFUL_FOR)
@@ -311,6 +386,10 @@ async def get(conn: Connection, notice_id: int) -> Notice:
     if row is None:
         raise NotFoundError(N_("There is no notice %(id)s."), id=notice_id)
     return Notice(**row)
+
+
+async def get_many(conn: Connection, ids: Collection[int]) -> list[Notice]:
+    return [Notice(**row) for row in await conn.fetch("SELECT * FROM notices WHERE id = ANY ($1)", ids)]
 
 
 def written_by(first: int) -> str:
@@ -347,9 +426,21 @@ async def page(conn: Connection, scope: Scope, before_id: int | None, limit: int
     return [Notice(**row) for row in await conn.fetch(query, before_id, limit, scope.course_ids)]
 
 
+async def mails_of(conn: Connection, config: Config, notice: Notice, now: datetime) -> list[JobMail]:
+    """How far it has got, address by address. Nothing, once the outbox has let go of it."""
+    if not notice.is_post:
+        return await job_mail.read(conn, notice.job, now)
+    if notice.sent_at < now - timedelta(days=config.privacy.keep_plans_days):
+        return []
+    mails = await post_readers.mails(conn, notice.id, now)
+    found = await notice_readers.of(conn, [notice], config.school.day_of(now))
+    related = {reader.address_id for reader in found}
+    return [mail for mail in mails if mail.status is not MailStatus.WAITING or mail.address_id in related]
+
+
 async def outcome(conn: Connection, config: Config, notice: Notice, now: datetime) -> Outcome:
     """Lost mail counts only at an address that is still in the audience."""
-    mails = await job_mail.read(conn, notice.job, now)
+    mails = await mails_of(conn, config, notice, now)
     attendees: list[Attendee] = []
     with suppress(NotFoundError):  # Its class or event may have been deleted since.
         attendees = await audience.attendees(conn, await _subject(conn, notice), is_urgent=notice.urgent)

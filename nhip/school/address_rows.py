@@ -4,9 +4,9 @@ from nhip.access import staff
 from nhip.base import addresses
 from nhip.base.i18n import N_
 from nhip.calendar import class_reminders
-from nhip.notices import at_once
 from nhip.members.preferences import change_log
 from nhip.members.preferences.moves import SUCCESSORS
+from nhip.notices import at_once
 from nhip.school import journal
 from nhip.school.batch import Batch
 from nhip.sending import ledger

@@ -46,7 +46,9 @@ async def read(conn: Connection, config: Config, now: datetime, without_quota: i
 
 async def spare(conn: Connection, config: Config, daily_quota: int, now: datetime) -> int:
     """How many more mails the quota holds beside a closure's share and the first half of a budget."""
-    kept = quota.closure_share(daily_quota, await quota.closure_size(conn)) + daily_quota // SHARE_OF_QUOTA // 2
+    kept = (
+        quota.closure_share(daily_quota, await quota.closure_size(conn)) + daily_quota // SHARE_OF_QUOTA // 2
+    )
     return daily_quota - kept - await quota.used(conn, config, now)
 
 

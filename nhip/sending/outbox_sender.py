@@ -40,7 +40,11 @@ async def has_due(conn: Connection, now: datetime) -> bool:
     return await claims.has_due(conn, now)
 
 
-async def send_due(context: SendingContext, should_stop: Callable[[], bool] = lambda: False, assembler: Assembler | None = None) -> None:
+async def send_due(
+    context: SendingContext,
+    should_stop: Callable[[], bool] = lambda: False,
+    assembler: Assembler | None = None,
+) -> None:
     """Returns when nothing is due, when the relay or a full disk makes all wait, or after half a minute.
 
     With no `assembler`, it passes over the letters that are put together as they are sent.
@@ -62,7 +66,11 @@ async def send_due(context: SendingContext, should_stop: Callable[[], bool] = la
 
 
 async def _send_batch(
-    context: SendingContext, loop: SendLoop[Queued], rows: Sequence[Queued], now: datetime, assembler: Assembler | None
+    context: SendingContext,
+    loop: SendLoop[Queued],
+    rows: Sequence[Queued],
+    now: datetime,
+    assembler: Assembler | None,
 ) -> None:
     catalog = await context.catalog()
     unrenderable: dict[int, str] = {}
@@ -124,7 +132,9 @@ class _OutboxQueue:
             await ledger.begin(conn, entries, purpose, now, self._config.school.day_of(now))
         return Grant(len(mails), claimed)
 
-    async def _claim_rows(self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]) -> set[UUID]:
+    async def _claim_rows(
+        self, conn: Connection, now: datetime, mails: Sequence[Outgoing[Queued]]
+    ) -> set[UUID]:
         messages = {mail.row.id: mail.message for mail in mails}
         within = timedelta(seconds=self._config.smtp.timeout + PATIENCE_SECONDS)
         assembled = [mail for mail in mails if mail.row.is_assembled]

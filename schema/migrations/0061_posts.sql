@@ -30,3 +30,6 @@ CREATE TABLE posts_at_once (
     address_id bigint PRIMARY KEY REFERENCES addresses ON DELETE CASCADE,
     at timestamptz NOT NULL
 );
+
+-- A class's post or notice has shown it, so its bare address does not open it.
+ALTER TABLE pictures ADD COLUMN for_class boolean NOT NULL DEFAULT false;

@@ -5,14 +5,13 @@ from datetime import timedelta
 import pytest
 
 from nhip.base.clock import Clock
-from nhip.notices.roundups import evening
-from nhip.calendar import class_reminders
 from nhip.daily.dispatch import restore
 from nhip.insight import weekly_summary
 from nhip.insight.readiness import checklist
 from nhip.insight.readiness.checks import Snapshot
 from nhip.insight.reports import health
 from nhip.mail.letter import Letter, Recipient
+from nhip.notices.roundups import evening
 from nhip.sending import downtime, due_work, outbox, outbox_sender
 from tests.support.forms import submit
 from tests.support.letters import DAY, EVE, add_members, email, members_mailed
@@ -127,10 +126,7 @@ async def test_reminders_that_the_tick_would_have_asked_for_are_in_doubt_too(
     await change_settings(class_reminders=True)
     for days, is_asked in ((0, False), (1, True)):
         await evening.ask_if_due(db, config, later := now + timedelta(days=days, hours=1))
-        assert (
-            await db.fetchval("SELECT count(*) FROM due_work WHERE topic = $1", evening.TOPIC)
-            == is_asked
-        )
+        assert await db.fetchval("SELECT count(*) FROM due_work WHERE topic = $1", evening.TOPIC) == is_asked
     assert await due_work.has_due(db, later)
 
 

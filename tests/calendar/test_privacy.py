@@ -12,8 +12,7 @@ import pytest
 from nhip.base import addresses
 from nhip.base.errors import NotFoundError
 from nhip.base.permissions import COMMAND_LINE, Scope
-from nhip.notices.roundups import evening
-from nhip.calendar import agenda, class_reminders, event_pages, feeds
+from nhip.calendar import agenda, event_pages, feeds
 from nhip.calendar.after_write import after_write
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.serving import FeedServer
@@ -23,6 +22,7 @@ from nhip.importing.reading.options import Options
 from nhip.importing.sources import Source, named
 from nhip.members import barred, settings
 from nhip.members.audience import load as audience
+from nhip.notices.roundups import evening
 from nhip.privacy import erasure, subjects
 from tests.support.due import run_due
 from tests.support.timetable import agenda_of, events_in, subscribe

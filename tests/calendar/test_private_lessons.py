@@ -6,10 +6,9 @@ import asyncpg
 import pytest
 
 from nhip.base.permissions import COMMAND_LINE, Scope
-from nhip.notices.roundups import evening
-from nhip.calendar import class_reminders
 from nhip.calendar.grid import rows
 from nhip.members import settings
+from nhip.notices.roundups import evening
 from nhip.privacy import erasure, subjects
 from nhip.school.report import RefusedError
 from nhip.school.timetable import private_lessons

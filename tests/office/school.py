@@ -15,8 +15,8 @@ from nhip.base import wake_ups
 from nhip.base.permissions import Scope
 from nhip.calendar import agenda
 from nhip.calendar.times import Span
-from nhip.runtime import open_runtime
 from nhip.daily import channels
+from nhip.runtime import open_runtime
 from tests.office.office import OPENS_AT
 from tests.support.general import ADMIN, general_config
 from tests.support.smtp import smtp_server

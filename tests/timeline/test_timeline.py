@@ -9,9 +9,9 @@ import pytest
 
 from nhip.base import addresses
 from nhip.base.permissions import Permission, Scope
-from nhip.notices.roundups import evening
 from nhip.calendar import class_reminders
 from nhip.members import settings
+from nhip.notices.roundups import evening
 from nhip.sending import outbox, stop_all
 from nhip.timeline import counts, entries
 from tests.support.forms import submit

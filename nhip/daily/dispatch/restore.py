@@ -12,7 +12,6 @@ from nhip.base import audit
 from nhip.base.db import Connection
 from nhip.base.locks import lock_claims
 from nhip.base.permissions import Permission, Scope
-from nhip.notices.roundups import evening
 from nhip.config import Config
 from nhip.daily.planning import campaign_schedule
 from nhip.daily.tables import plan_items
@@ -21,6 +20,7 @@ from nhip.kinds.campaigns.interruptions import Cause, Change
 from nhip.kinds.campaigns.model import RUNNING, Status
 from nhip.members import settings
 from nhip.members.settings import Mode
+from nhip.notices.roundups import evening
 from nhip.sending import downtime, due_work, ledger, outbox, stop_all
 from nhip.sending.downtime import Gap
 

@@ -8,8 +8,8 @@ from itertools import repeat
 from nhip.base.db import Connection
 from nhip.config import Config
 from nhip.mail.letter import ROUNDUP
-from nhip.policy.history import FATIGUE_DAYS
 from nhip.members.audience.selection import Selection, day_number, ordinal
+from nhip.policy.history import FATIGUE_DAYS
 from nhip.policy.learned.hours import HOURS_KEPT
 from nhip.policy.model import Origin, PastMail
 from nhip.policy.priors import SETTLING_DAYS, WINDOW_DAYS

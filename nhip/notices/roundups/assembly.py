@@ -9,8 +9,8 @@ from uuid import UUID
 from nhip.base.db import Connection
 from nhip.calendar import notification_log, revisions
 from nhip.config import Config
-from nhip.mail.links import Links
 from nhip.mail.letter import ROUNDUP
+from nhip.mail.links import Links
 from nhip.members import settings
 from nhip.members.settings import Settings
 from nhip.notices import post_readers
@@ -49,7 +49,10 @@ class Roundups:
         await post_readers.take(
             conn,
             {
-                row.id: (row.letter.recipient.address_id, [each.post.id for each in self.contents[row.id].posts])
+                row.id: (
+                    row.letter.recipient.address_id,
+                    [each.post.id for each in self.contents[row.id].posts],
+                )
                 for row in rows
             },
         )

@@ -72,7 +72,9 @@ async def gather(
     found: defaultdict[int, Contents] = defaultdict(Contents)
     hour = config.school.at(evening, settings.roundup_hour)
     # Until an admin explains a gap, nobody knows which posts have gone.
-    owed = {} if await downtime.unexplained_gap(conn) else await post_readers.owed(conn, now, hour, address_ids)
+    owed = (
+        {} if await downtime.unexplained_gap(conn) else await post_readers.owed(conn, now, hour, address_ids)
+    )
     posts = await store.get_many(conn, set().union(*owed.values()))
     for address_id, own in (await posts_for(conn, posts, evening, owed.keys())).items():
         found[address_id].posts = [each for each in own if each.post.id in owed[address_id]]

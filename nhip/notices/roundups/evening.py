@@ -6,8 +6,7 @@ from nhip.base.db import Connection
 from nhip.calendar import notification_log, revisions, rewrites
 from nhip.calendar.times import DAY
 from nhip.config import Config
-from nhip.mail.letter import Letter
-from nhip.mail.letter import ROUNDUP
+from nhip.mail.letter import ROUNDUP, Letter
 from nhip.members import settings
 from nhip.notices import post_readers, readers, store
 from nhip.notices.roundups import contents, hours, letters
@@ -56,7 +55,9 @@ async def queue(runtime: Runtime, task: due_work.DueTask) -> None:
         recipients = await letters.recipients(conn, found)
         free = await outbox.make_room(conn, job, recipients.keys())
         # Should the quota not hold them all, those who have waited longest go first.
-        order = sorted(free, key=lambda each: (not found[each].posts, [one.post.id for one in found[each].posts]))
+        order = sorted(
+            free, key=lambda each: (not found[each].posts, [one.post.id for one in found[each].posts])
+        )
         await outbox.enqueue(
             conn,
             job,
@@ -78,18 +79,24 @@ async def _find_readers(conn: Connection, today: date, now: datetime) -> None:
 
 
 async def _served(conn: Connection, job: str, midnight: datetime, now: datetime) -> list[int]:
-    """The addresses that have today's roundup. After a change of time zone it may be another day's job."""
+    """The addresses that have today's roundup, or are suppressed.
+
+    After a change of time zone, today's may be of another day's job.
+    """
     rows = await conn.fetch(
         f"""SELECT o.address_id FROM outbox o LEFT JOIN deliveries d ON d.id = o.delivery_id
             WHERE starts_with(job, $2) AND useful_until > $3 AND CASE
                 WHEN job = $1 THEN {outbox.WHY_UNSENT} IS DISTINCT FROM 'withdrawn'
-                ELSE d.sent_at >= $3 AND d.status <> 'failed' OR o.state = 'waiting' AND useful_until > $4 END""",
+                ELSE d.sent_at >= $3 AND d.status <> 'failed' OR o.state = 'waiting' AND useful_until > $4 END
+            UNION ALL SELECT id FROM addresses WHERE suppressed_at IS NOT NULL""",
         *(job, rewrites.ROUNDUP_JOBS, midnight, now),
     )
     return [address_id for (address_id,) in rows]
 
 
-async def may_have_gone(conn: Connection, config: Config, since: datetime | None, now: datetime) -> datetime | None:
+async def may_have_gone(
+    conn: Connection, config: Config, since: datetime | None, now: datetime
+) -> datetime | None:
     """If posts were due in an evening between the two moments, returns the hour of the last such evening."""
     school = config.school
     began = hours.latest(school, (await settings.read_or_fail(conn, config)).roundup_hour, now)

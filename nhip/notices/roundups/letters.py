@@ -12,11 +12,10 @@ from nhip.calendar import class_reminders
 from nhip.calendar.viewers import IS_ACTIVE, IS_CHILD
 from nhip.config import Config, placeholders
 from nhip.mail import fields
-from nhip.mail.letter import Letter, Part, Recipient
-from nhip.mail.senders import Senders
+from nhip.mail.letter import ROUNDUP, Letter, Part, Recipient
 from nhip.mail.links import Links
+from nhip.mail.senders import Senders
 from nhip.mail.writing import NOTICE
-from nhip.mail.letter import ROUNDUP
 from nhip.members import own_fields
 from nhip.notices import store
 from nhip.notices.roundups.contents import Contents, PostFor
@@ -36,7 +35,7 @@ async def recipients(conn: Connection, contents: Mapping[int, Contents]) -> dict
                    coalesce(p.locale, (SELECT min(locale) FROM bookings WHERE address_id = a.id)),
                    p.timezone, p.given_name
             FROM addresses a LEFT JOIN people p ON p.address_id = a.id AND {IS_ACTIVE}
-            WHERE a.id = ANY ($1) AND a.email IS NOT NULL AND a.suppressed_at IS NULL
+            WHERE a.id = ANY ($1) AND a.email IS NOT NULL
             ORDER BY a.id, p.id IN (SELECT unnest($2::text[])) DESC, {IS_CHILD}, p.segment, p.id""",
         list(contents),
         concerned - {None},

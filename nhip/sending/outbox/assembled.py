@@ -38,7 +38,9 @@ async def postpone(conn: Connection, ids: Collection[int], until: datetime, code
     )
 
 
-async def keep(conn: Connection, letters: Mapping[int, Letter], subjects: Mapping[int, Sequence[str]]) -> None:
+async def keep(
+    conn: Connection, letters: Mapping[int, Letter], subjects: Mapping[int, Sequence[str]]
+) -> None:
     """Stores in claimed rows what they hold, and what later mail must not overtake them on."""
     await conn.execute(
         """UPDATE outbox o SET letter = new.letter, template = new.letter ->> 'template',

@@ -104,7 +104,11 @@ def _unlocked(condition: str) -> str:
 
 
 async def claim(
-    conn: Connection, now: datetime, messages: Mapping[int, Message], within: timedelta, assembly: UUID | None = None
+    conn: Connection,
+    now: datetime,
+    messages: Mapping[int, Message],
+    within: timedelta,
+    assembly: UUID | None = None,
 ) -> set[UUID]:
     """Returns the deliveries whose rows are now ours. The caller holds the lock on claims.
 

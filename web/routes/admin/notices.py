@@ -1,13 +1,18 @@
 """Notices: a short message, now, to a class's families, an event's guests, a group or all accounts."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 from nhip.alerts.texting import TextAfterMinutes, TextPreview
 from nhip.base import languages
+from nhip.base.errors import ConflictError
+from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.mail.writing import MAX_LANGUAGES, Language, WrittenText
-from nhip.notices import audience, mentor_rules, store
+from nhip.notices import audience, mentor_rules, posts, store
 from nhip.notices.audience import Audience, Count
+from nhip.notices.posts import PostState
 from nhip.notices.store import Notice, Outcome
 from web.call import Call
 from web.inputs import Id
@@ -17,19 +22,23 @@ from web.routing import KB, api
 PATH = "/api/admin/notices"
 
 
-class NewNotice(WrittenText):
-    """The subject and the body are in the school's language."""
-
-    to: Audience
+class Texts(WrittenText):
     texts: dict[Language, WrittenText] = Field({}, max_length=MAX_LANGUAGES, description="Other languages.")
-    idempotency_key: str = Field(min_length=1, max_length=200, description="A repeat with it sends nothing.")
-    despite_stop: bool = Field(False, description="After stop-all, an admin must set this to send.")
-    urgent: bool = Field(False, description='It gets "Got it" and a call list, and is texted too.')
-    text_after_minutes: TextAfterMinutes = 0
 
     def by_language(self, locale: str) -> dict[str, WrittenText]:
         own = WrittenText(subject=self.subject, preheader=self.preheader, body=self.body)
         return self.texts if own.is_blank else self.texts | {languages.base(locale): own}
+
+
+class NewNotice(Texts):
+    """The subject and the body are in the school's language."""
+
+    to: Audience
+    when: Literal["now", "roundup"] = Field("now", description="With `roundup` it is a post.")
+    idempotency_key: str = Field(min_length=1, max_length=200, description="A repeat with it sends nothing.")
+    despite_stop: bool = Field(False, description="After stop-all, an admin must set this to send.")
+    urgent: bool = Field(False, description='It gets "Got it" and a call list, and is texted too.')
+    text_after_minutes: TextAfterMinutes = 0
 
 
 class NoticePreview(Count):
@@ -37,7 +46,7 @@ class NoticePreview(Count):
 
 
 class NoticeReport(Notice, Outcome):
-    pass
+    post: PostState | None = Field(description="Null unless it is a post.")
 
 
 class Stopped(BaseModel):
@@ -46,7 +55,7 @@ class Stopped(BaseModel):
 
 @api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None, mentors=True)
 async def send_notice(call: Call, body: NewNotice) -> Notice:
-    """Sends it at once, in any mode and with no review, as one mail an address."""
+    """Sends it at once, in any mode and with no review, as one mail an address. A post waits for the roundup."""
     return await store.send(
         call.runtime,
         body.to,
@@ -56,6 +65,7 @@ async def send_notice(call: Call, body: NewNotice) -> Notice:
         despite_stop=body.despite_stop,
         urgent=body.urgent,
         text_after_minutes=body.text_after_minutes,
+        as_post=body.when == "roundup",
     )
 
 
@@ -92,16 +102,21 @@ async def read_notice(call: Call, id: Id) -> NoticeReport:
     """A notice, how far it has gone, and whom it has not reached."""
     async with call.db() as conn:
         notice = await store.read(conn, call.scope, id)
-        outcome = await store.outcome(conn, call.config, notice, await call.now(conn))
+        now = await call.now(conn)
+        outcome = await store.outcome(conn, call.config, notice, now)
+        post = await posts.state(conn, call.config, notice, now) if notice.is_post else None
     if call.scope.mentor:
         outcome = outcome.for_mentor()
-    return NoticeReport.model_construct(**dict(notice), **dict(outcome))
+    return NoticeReport.model_construct(**dict(notice), **dict(outcome), post=post)
 
 
 @api("POST", PATH + "/{id}/stop", Permission.NOTICES_SEND, audit="notice.stopped", mentors=True)
 async def stop_notice(call: Call, id: Id) -> Stopped:
     """Ends the mails and texts that have not gone yet."""
     async with call.transaction() as conn:
-        stopped = await store.stop(conn, await store.read(conn, call.scope, id))
+        notice = await store.read(conn, call.scope, id)
+        if notice.is_post:
+            raise ConflictError(N_("This is a post. Withdraw it instead."))
+        stopped = await store.stop(conn, notice)
         call.audit_detail["stopped"] = stopped
     return Stopped(stopped=stopped)

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 
 from nhip.base.errors import ForbiddenError
+from nhip.base.permissions import Permission, Scope
 from nhip.mail import file_cards, files
 from nhip.mail.file_cards import OPEN_PATH, SIGN_IN_PATH
 from nhip.mail.files import File
@@ -41,11 +42,17 @@ async def download_file(call: Call, key: Name) -> Response:
 
 async def _permitted(call: Call, key: str) -> File:
     """A stranger is sent to sign in before anything is looked up."""
-    caller = call.caller
+    scope = reading_scope(call)
     async with call.db() as conn:
-        file = await files.by_key(conn, key)
-        await file_access.require_relation(conn, caller.scope, caller.address_id, file.name)
+        file, today = await files.by_key(conn, key), call.config.school.day_of(await call.now(conn))
+        await file_access.require_relation(conn, scope, call.caller.address_id, file.name, today)
     return file
+
+
+def reading_scope(call: Call) -> Scope:
+    """The caller's role if that reads notices, or else her rights as a mentor."""
+    caller = call.caller
+    return caller.scope if caller.scope.allows(Permission.NOTICES_READ) else caller.teaching or caller.scope
 
 
 def _download(call: Call, file: File) -> Response:

@@ -4,6 +4,7 @@ Each draft has its key in the URL, so nothing of one shows in another, and Back 
 """
 
 from collections import Counter
+from typing import Literal
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel, TypeAdapter
@@ -15,7 +16,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.kinds import proofs
 from nhip.mail.writing import Language, WrittenText
-from nhip.notices import audience, drafts, mentor_rules, store
+from nhip.notices import audience, drafts, mentor_rules, posts, store
 from nhip.notices.audience import Audience, Subject
 from nhip.notices.drafts import Draft
 from nhip.sending import stop_all
@@ -27,7 +28,7 @@ from web.routes.writing import editor
 from web.routes.writing.notices import PATH, mails_of
 from web.routing import KB, page
 
-_TEXTS = TypeAdapter(dict[Language, WrittenText])
+TEXTS = TypeAdapter(dict[Language, WrittenText])
 
 
 class About(BaseModel):
@@ -42,6 +43,8 @@ class About(BaseModel):
 
 
 class LastPress(Form):
+    when: Literal["now", "roundup"] | None = None
+    """Left out, it is a post from a mentor and a notice from the office."""
     urgent: bool = False
     despite_stop: bool = False
 
@@ -105,7 +108,7 @@ async def text_page(call: Call, key: UUID, query: About) -> Response:
 )
 async def save(call: Call, key: UUID, form: FormState) -> Response:
     with form:
-        to, texts = _audience(form.values.get("to", "")), _TEXTS.validate_python(editor.typed_texts(form))
+        to, texts = _audience(form.values.get("to", "")), TEXTS.validate_python(editor.typed_texts(form))
         async with call.db() as conn:
             await _subject(call, conn, to)
             await mentor_rules.check_texts(conn, call.scope, call.config, texts)
@@ -156,6 +159,8 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         writing, remarks = await store.proofread(call.runtime, conn, draft.texts, draft.to)
         catalog, stopped = await call.runtime.catalog(conn), await stop_all.is_active(conn)
         texts = await store.preview_texts(conn, call.runtime, call.scope, draft.to, writing)
+        now = await call.now(conn)
+        roundup_at = await posts.next_roundup_at(conn, call.config, now, now)
     locale = call.config.school.locale
     wanted = Counter(count.languages) + Counter({locale: count.addresses - sum(count.languages.values())})
     readers: Counter[str | None] = Counter()
@@ -172,6 +177,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         readers=readers,
         stopped=stopped,
         texts=texts,
+        roundup_at=roundup_at,
     )
 
 
@@ -199,10 +205,12 @@ async def send(call: Call, key: UUID, form: FormState) -> Response:
             despite_stop=pressed.despite_stop,
             urgent=pressed.urgent,
             text_after_minutes=text_after_minutes(form),
+            as_post=pressed.when == "roundup" if pressed.when else bool(call.scope.mentor),
         )
         async with call.db() as conn:
             await drafts.delete(conn, call.scope, key)
-        return call.redirect(f"{PATH}/{notice.id}", call.gettext("The notice is on its way."))
+        said = N_("It is posted.") if notice.is_post else N_("The notice is on its way.")
+        return call.redirect(f"{PATH}/{notice.id}", call.gettext(said))
     return call.redirect(f"{PATH}/drafts/{key}", call.gettext(form.refusal or ""), tone="bad")
 
 

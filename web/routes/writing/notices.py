@@ -9,8 +9,8 @@ from nhip.kinds.catalog import Catalog
 from nhip.mail.fields import as_title
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Writing
-from nhip.notices import drafts
-from nhip.sending import outbox, stop_all
+from nhip.notices import drafts, posts, store
+from nhip.sending import job_mail, outbox, stop_all
 from web.call import Call
 from web.downloads import rows_download
 from web.inputs import Id
@@ -27,9 +27,17 @@ PATH = "/admin/notices"
 async def list_page(call: Call, query: Paging) -> Response:
     found = await api.list_notices(call, query)
     async with call.db() as conn:
-        counts = {notice.id: await outbox.progress(conn, notice.job) for notice in found.items}
+        now, counts, states = await call.now(conn), {}, {}
+        for notice in found.items:
+            if notice.is_post:
+                counts[notice.id] = job_mail.by_status(await store.mails_of(conn, call.config, notice, now))
+                states[notice.id] = await posts.state(conn, call.config, notice, now)
+            else:
+                counts[notice.id] = await outbox.progress(conn, notice.job)
         unsent = await drafts.listed(conn, call.scope)
-    return call.render("writing/notices.html", found=found, counts=counts, drafts=unsent, as_title=as_title)
+    return call.render(
+        "writing/notices.html", found=found, counts=counts, states=states, drafts=unsent, as_title=as_title
+    )
 
 
 @page("GET", PATH + "/{id}", Permission.NOTICES_READ, mentors=True)

@@ -1,0 +1,278 @@
+"""It is Monday morning. Mai's An and Bình take IELTS tomorrow, and An takes Drawing too."""
+
+from io import BytesIO
+from itertools import count
+
+import pytest
+from PIL import Image
+
+from nhip.daily import channels, tick
+from nhip.daily.dispatch import restore
+from nhip.members.audience import load
+from nhip.notices.roundups import assembly
+from nhip.sending import outbox_sender
+from tests.support.forms import submit
+
+MAI, NOTICES = "mai@example.com", "/api/admin/notices"
+KEYS = count()
+
+
+@pytest.fixture
+async def at(timetable, set_clock):
+    await timetable.add("enrollments", person_id="an", course_id="drawing")
+
+    async def tick_at(moment):
+        await set_clock(f"2026-03-{moment}")
+        await tick.begin(timetable.runtime)
+        await timetable.wait()
+
+    return tick_at
+
+
+@pytest.fixture
+async def post(admin):
+    async def write(subject, to=None, body="Xin chào.", client=admin, **more):
+        given = {"to": to or {"course_id": "ielts"}, "subject": subject, "body": body, "when": "roundup"}
+        response = await client.post(NOTICES, json={**given, "idempotency_key": f"k{next(KEYS)}", **more})
+        assert response.status_code == 201, response.text
+        return f"{NOTICES}/{response.json()['id']}"
+
+    return write
+
+
+def subjects(smtp, address=MAI):
+    return [mail.subject for mail in smtp.to(address)]
+
+
+async def test_one_mail_holds_the_posts_by_child_and_tomorrows_classes(
+    at, post, lan, smtp, change_settings, admin
+):
+    await change_settings(class_reminders=True)
+    path = await post("Bài tập", body="Làm **bài 3** <b>nhé</b>, {given_name}.")
+    await post("Mang cọ", {"course_id": "drawing"}, client=lan)
+    await at("02T16:07")
+    assert smtp.mails == []
+    for moment in ("02T17:07", "02T18:07", "03T17:07"):
+        await at(moment)
+    (mail,) = smtp.to(MAI)
+    order = [
+        "Lê An\n",
+        "Mang cọ",
+        "Vũ Lan",
+        "mailto:lan@example.com",
+        "Lê An, Lê Bình",
+        "Bài tập",
+        "IELTS (Lê An",
+    ]
+    assert sorted(order, key=mail.text.index) == order
+    assert mail.text.count("Làm bài 3 <b>nhé</b>, Mai.") == 1
+    assert "&lt;b&gt;nhé" in mail.html
+    assert not any(text in mail.text + mail.html for text in ("ielts-room", "Phạm Chi"))
+    report = (await admin.get(path)).json()
+    assert (report["post"]["stage"], report["counts"]["sent"], report["not_reached"]) == ("gone", 4, [])
+
+
+async def test_a_late_post_and_a_missed_evening_go_in_the_next_roundup(
+    at, post, smtp, set_clock, change_settings
+):
+    await post("Một")
+    await set_clock("2026-03-03T17:30")
+    await post("Hai")
+    await at("03T19:07")
+    await change_settings(roundup_hour=20)
+    await at("03T20:07")
+    assert subjects(smtp) == ["Một"]
+    await at("04T20:07")
+    assert subjects(smtp) == ["Một", "Hai"]
+
+
+@pytest.mark.parametrize("loss", ["450 4.2.1 try later", "421 4.3.2 down", "stop"])
+async def test_a_lost_roundups_posts_are_in_the_next(at, post, smtp, admin, change_settings, loss):
+    await post("Một")
+    smtp.refuse("450 4.2.1 try later" if loss == "stop" else loss, to=MAI)
+    await at("02T17:07")
+    if loss == "stop":
+        assert (await admin.post("/api/admin/email/stop-all")).status_code == 200
+        smtp.heal()
+        await at("03T17:07")
+        await change_settings(mode="preview")
+    assert subjects(smtp) == []
+    smtp.heal()
+    await at("04T09:07")
+    await post("Hai")
+    await at("04T17:07")
+    await at("05T17:07")
+    (mail,) = smtp.to(MAI)
+    assert [mail.text.count(f"\n{each}\n") for each in ("Một", "Hai")] == [1, 1]
+
+
+async def test_a_roundup_in_doubt_is_not_repeated(at, post, smtp, admin):
+    path = await post("Một", {"course_id": "drawing"})
+    smtp.drop(to=MAI)
+    await at("02T17:07")
+    smtp.heal()
+    smtp.clear()
+    await at("03T17:07")
+    assert subjects(smtp) == []
+    assert (await admin.get(path)).json()["counts"]["unknown"] == 1
+
+
+async def test_a_restore_gives_up_only_what_may_have_gone(
+    at, post, smtp, db, config, set_clock, change_settings
+):
+    await post("Một")
+    await set_clock("2026-03-03T09:00")
+    await post("Hai")
+    await restore.pause(db, config, config.school.at(config.school.day_of(await db.fetchval(LAST_POST)), 10))
+    await change_settings(mode="preview")
+    await at("03T17:07")
+    assert subjects(smtp) == ["Hai"]
+
+
+LAST_POST = "SELECT max(sent_at) FROM notices"
+
+
+async def test_it_is_put_together_as_it_is_sent(at, post, smtp, timetable, change_settings):
+    await change_settings(class_reminders=True)
+    await post("IELTS")
+    await post("Vẽ", {"course_id": "drawing"})
+    smtp.refuse("450 4.2.1 try later")
+    await at("02T17:07")
+    await timetable.change(
+        """UPDATE guardians SET status = 'revoked' WHERE learner_id = 'an';
+           UPDATE enrollments SET last_day = '2026-03-01' WHERE person_id = 'chi';
+           UPDATE sessions SET status = 'cancelled' WHERE id = 's1'"""
+    )
+    smtp.heal()
+    await timetable.wait(minutes=20)
+    (mail,) = smtp.to(MAI)
+    assert (mail.subject, "Lê Bình" in mail.text) == ("IELTS", True)
+    assert not any(text in mail.text for text in ("Lê An", "Vẽ", "19:00"))
+    assert subjects(smtp, "chi@example.com") == []
+
+
+async def test_a_new_address_gets_only_what_the_old_one_did_not(at, post, smtp, admin):
+    await post("Một")
+    await at("02T17:07")
+    await post("Hai")
+    smtp.refuse("550 5.1.1 no such user", to=MAI)
+    await at("03T17:07")
+    moved = await admin.patch("/api/admin/persons/mai", json={"email": "new@example.com"})
+    assert moved.status_code == 200, moved.text
+    await at("03T18:07")
+    await at("04T17:07")
+    assert subjects(smtp, "new@example.com") == ["Hai"]
+
+
+@pytest.mark.parametrize("change", ["mend", "withdraw", "revoke"])
+async def test_a_change_between_putting_together_and_the_claim_holds(
+    at, post, smtp, admin, timetable, monkeypatch, change
+):
+    path, batches = await post("Sai"), count()
+
+    async def assemble_then_change(context, rows):
+        batch = await assembly.assemble(context, rows)
+        if next(batches):
+            return batch
+        if change == "revoke":
+            await timetable.change("UPDATE guardians SET status = 'revoked'")
+        elif change == "mend":
+            assert (await admin.put(f"{path}/text", json={"subject": "Đúng", "body": "…"})).status_code == 200
+        else:
+            assert (await admin.post(f"{path}/withdraw")).status_code == 200
+        return batch
+
+    async def send_due(context):
+        await outbox_sender.send_due(context, assembler=assemble_then_change)
+
+    monkeypatch.setattr(channels.MAIL, "send_due", send_due)
+    await at("02T17:07")
+    assert subjects(smtp) == (["Đúng"] if change == "mend" else [])
+    late = await admin.put(f"{path}/text", json={"subject": "Muộn", "body": "…"})
+    assert late.status_code == (await admin.post(f"{path}/send-now", json={})).status_code == 409
+
+
+async def test_at_once_and_send_now_keep_a_post_out_of_the_roundup(at, post, smtp, admin, client, timetable):
+    await post("Một")
+    await at("02T17:07")
+    await submit(client, await client.get(next(x for x in smtp.to(MAI)[0].links if "at-once" in x)), "")
+    await post("Hai")
+    path = await post("Ba")
+    await timetable.wait()
+    assert subjects(smtp) == ["Một", "Hai", "Ba"]
+    for _ in range(2):
+        assert (await admin.post(f"{path}/send-now", json={})).json()["is_post"] is False
+    await at("03T16:07")
+    await at("03T17:07")
+    assert (subjects(smtp), subjects(smtp, "an@example.com")) == (["Một", "Hai", "Ba"], ["Một", "Ba", "Hai"])
+
+
+async def test_a_long_roundup_links_to_the_rest(at, post, smtp, signed_in):
+    for n in range(32):
+        await post(f"Số {n}", body=f"Đầu {n}.\n\n" + "Những điều cần nhớ.\n\n" * 130)
+    await at("02T17:07")
+    (mail,) = smtp.to(MAI)
+    assert 60_000 < len(mail.html.encode()) <= 95_000
+    assert all(f"Số {n}\n" in mail.text for n in range(30))
+    assert "còn 2 bài nữa" in mail.text
+    mai = await signed_in(MAI)
+    assert "Những điều cần nhớ" in (await mai.get(next(x for x in mail.links if "/posts/" in x))).text
+    assert "Đầu 31." in (await mai.get("/calendar/posts")).text
+
+
+async def test_roundups_leave_a_closures_share_of_the_quota(at, post, smtp, change_settings, db):
+    await change_settings(daily_quota=6)
+    await post("Một")
+    await at("02T17:07")
+    assert (len(smtp.mails), await db.fetchval("SELECT mails FROM closure_reserve")) == (3, 5)
+    await at("03T19:07")
+    await at("04T19:07")
+    assert len(smtp.mails) == len({mail.to for mail in smtp.mails}) == 4
+
+
+async def test_it_tires_its_reader_and_is_on_her_timeline(at, post, db, config, admin):
+    await post("Một")
+    await at("02T17:07")
+    await at("03T09:07")
+    day = config.school.day_of(await db.fetchval("SELECT now() + clock_offset FROM installation"))
+    (mai,) = [each for each in await load.members(db, config, day) if each.email == MAI]
+    assert (mai.history.past_week, mai.history.roundups, mai.history.last_day) == (1, 1, None)
+    row = await db.fetchrow(
+        "SELECT address_id, o.id FROM outbox o JOIN people p USING (address_id) WHERE p.id = 'mai'"
+    )
+    page = await admin.get(f"/admin/people/mail/{row[0]}/o{row[1]}")
+    assert "Xin chào." in page.text
+    assert "&amp;s=" not in page.text
+
+
+async def test_a_classs_post_and_picture_are_for_its_families(
+    at, post, smtp, admin, client, signed_in, timetable
+):
+    Image.new("RGB", (40, 30), "red").save(photo := BytesIO(), "PNG")
+    picture = (await admin.post("/api/admin/pictures", content=photo.getvalue())).json()
+    page = (await post("Ảnh", body=f"![Lớp]({picture['source']}#banner)")).replace(NOTICES, "/calendar/posts")
+    await at("02T17:07")
+    in_mail = smtp.to(MAI)[0].html.split('<img src="')[1].partition('"')[0].replace("&amp;", "&")
+    mai, dung = await signed_in(MAI), await signed_in("dung@example.com")
+
+    async def shown():
+        tries = [(client, in_mail), (mai, picture["url"]), (dung, picture["url"]), (client, picture["url"])]
+        answers = [await who.get(url, follow_redirects=True) for who, url in tries]
+        pages = [(await who.get(page)).status_code for who in (mai, dung)]
+        return [each.headers["content-type"] == "image/png" for each in answers], pages
+
+    assert await shown() == ([True, True, False, False], [200, 404])
+    assert "Ảnh" in (await mai.get("/calendar")).text
+    await timetable.change("UPDATE guardians SET status = 'revoked'")
+    assert await shown() == ([False] * 4, [404, 404])
+
+
+async def test_a_mentor_posts_by_default_and_mends_on_the_page(at, lan, hung, smtp):
+    editor = await lan.get("/admin/notices/new?course=drawing", follow_redirects=True)
+    confirm = await submit(lan, editor, "text", **{"subject.vi": "Sai", "body.vi": "Mang cọ."})
+    page = await submit(lan, confirm, "send")
+    assert (await hung.get(f"{page.url.path}/text")).status_code == 403
+    await submit(lan, await lan.get(f"{page.url.path}/text"), "text", **{"subject.vi": "Đúng"})
+    assert "Đúng" in (await lan.get("/admin/notices")).text
+    await at("02T17:07")
+    assert subjects(smtp) == ["Đúng"]
