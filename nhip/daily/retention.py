@@ -8,9 +8,9 @@ from nhip.calendar import bookings
 from nhip.config import Config
 from nhip.importing import history, uploads
 from nhip.notices import drafts
+from nhip.notices import store as notices
 from nhip.school.slots import bookings as slot_bookings
 from nhip.school.slots import store as slots
-from nhip.notices import store as notices
 
 ROWS_AT_ONCE = 20_000
 

@@ -75,7 +75,7 @@ class Letter:
     alert_id: int | None = None
     """Adds the button that leads to this alert's "Got it"."""
     parts: Sequence[Part] = ()
-    """The template's `parts`, each with a `subject` and a `body`. A written one that does not fit has no body."""
+    """The template's `parts`, each with a `subject` and a `body`. One that does not fit has no body."""
     despite_suppression: bool = False
     """For a colleague's sign-in code: she has to get in to lift a mistaken suppression."""
 

@@ -1,4 +1,4 @@
-"""Sets one mail inside another. Each is laid out by itself, so a part that many readers share is laid out once.
+"""Sets one mail inside another. A part that many readers share is laid out once.
 
 A mark is a paragraph of its own. Two of them cut a part out of its layout, and one holds its place.
 """

@@ -32,7 +32,7 @@ async def is_open_picture(conn: Connection, name: str) -> bool:
 async def require_relation(
     conn: Connection, scope: Scope, address_id: int | None, name: str, today: date
 ) -> None:
-    """Lets in the office, the mentor who wrote a notice that has it, and whomever such a notice concerns now."""
+    """Lets in the office, the mentor who wrote a notice that has it, and those whom one concerns now."""
     if scope.course_ids is None and scope.allows(Permission.NOTICES_READ):
         return
     notices = await _notices(conn, name)

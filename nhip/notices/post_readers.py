@@ -47,7 +47,8 @@ async def follow_moves(conn: Connection, now: datetime) -> None:
     """Owes a post at the new address of someone who was still owed it at their old one."""
     rows = await conn.fetch(
         f"""SELECT n.id, p.address_id, p.id FROM former_addresses f JOIN people p ON p.id = f.person_id,
-            {_OWED} AND r.address_id = f.address_id AND f.left_at >= n.sent_at AND p.address_id IS NOT NULL""",
+            {_OWED} AND r.address_id = f.address_id AND f.left_at >= n.sent_at
+            AND p.address_id IS NOT NULL""",
         now,
     )
     await add(conn, map(tuple, rows))

@@ -86,11 +86,7 @@ async def _prepare(
     if entry.status in (Status.WAITING, Status.HELD, Status.SENDING):
         raise ConflictError(N_("It has not gone yet."))
     if entry.kind == ROUNDUP:
-        raise ConflictError(
-            N_(
-                "A roundup goes once. Its posts are on the family's page, and any that did not go are in the next."
-            )
-        )
+        raise ConflictError(N_("A roundup goes once. Posts that did not go are in the next one."))
     row = await resends.get(conn, entry.row_id) if entry.row_id else None
     if await resends.repeat_of(conn, entry.id) or (row and row.job.startswith(resends.REPLACED)):
         raise ConflictError(N_("It has been sent anew already. To send it once more, open the newer mail."))
@@ -126,9 +122,7 @@ async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: resends
     if not (reader := (await notices.concerned(conn, notice)).get(row.address_id)):
         raise ConflictError(repeats.UNRELATED)
     if notice.is_post:
-        raise ConflictError(
-            N_("A post goes once. It is on the family's page, and if it did not go, in the next roundup.")
-        )
+        raise ConflictError(N_("A post goes once. If it did not go, it is in the next roundup."))
     await _check_writing(runtime, conn, notice.writing)
 
     async def queue() -> str:

@@ -1,5 +1,6 @@
 """It is Monday morning. Mai's An and Bình take IELTS tomorrow, and An takes Drawing too."""
 
+from datetime import date
 from io import BytesIO
 from itertools import count
 
@@ -8,7 +9,7 @@ from PIL import Image
 
 from nhip.daily import channels, tick
 from nhip.daily.dispatch import restore
-from nhip.members.audience import load
+from nhip.members.audience import load as audience
 from nhip.notices.roundups import assembly
 from nhip.sending import outbox_sender
 from tests.support.forms import submit
@@ -92,7 +93,7 @@ async def test_a_lost_roundups_posts_are_in_the_next(at, post, smtp, admin, chan
     smtp.refuse("450 4.2.1 try later" if loss == "stop" else loss, to=MAI)
     await at("02T17:07")
     if loss == "stop":
-        assert (await admin.post("/api/admin/email/stop-all")).status_code == 200
+        assert (await admin.post("/api/admin/emails/orchestrator/stop-all")).status_code == 200
         smtp.heal()
         await at("03T17:07")
         await change_settings(mode="preview")
@@ -123,13 +124,10 @@ async def test_a_restore_gives_up_only_what_may_have_gone(
     await post("Một")
     await set_clock("2026-03-03T09:00")
     await post("Hai")
-    await restore.pause(db, config, config.school.at(config.school.day_of(await db.fetchval(LAST_POST)), 10))
+    await restore.pause(db, config, config.school.at(date(2026, 3, 3), 10))
     await change_settings(mode="preview")
     await at("03T17:07")
     assert subjects(smtp) == ["Hai"]
-
-
-LAST_POST = "SELECT max(sent_at) FROM notices"
 
 
 async def test_it_is_put_together_as_it_is_sent(at, post, smtp, timetable, change_settings):
@@ -151,14 +149,13 @@ async def test_it_is_put_together_as_it_is_sent(at, post, smtp, timetable, chang
     assert subjects(smtp, "chi@example.com") == []
 
 
-async def test_a_new_address_gets_only_what_the_old_one_did_not(at, post, smtp, admin):
+async def test_a_new_address_gets_only_what_the_old_one_did_not(at, post, smtp, load):
     await post("Một")
     await at("02T17:07")
     await post("Hai")
     smtp.refuse("550 5.1.1 no such user", to=MAI)
     await at("03T17:07")
-    moved = await admin.patch("/api/admin/persons/mai", json={"email": "new@example.com"})
-    assert moved.status_code == 200, moved.text
+    await load("people", "id,email\nmai,new@example.com")
     await at("03T18:07")
     await at("04T17:07")
     assert subjects(smtp, "new@example.com") == ["Hai"]
@@ -233,9 +230,8 @@ async def test_roundups_leave_a_closures_share_of_the_quota(at, post, smtp, chan
 async def test_it_tires_its_reader_and_is_on_her_timeline(at, post, db, config, admin):
     await post("Một")
     await at("02T17:07")
-    await at("03T09:07")
-    day = config.school.day_of(await db.fetchval("SELECT now() + clock_offset FROM installation"))
-    (mai,) = [each for each in await load.members(db, config, day) if each.email == MAI]
+    day = date(2026, 3, 3)
+    (mai,) = [each for each in await audience.members(db, config, day) if each.email == MAI]
     assert (mai.history.past_week, mai.history.roundups, mai.history.last_day) == (1, 1, None)
     row = await db.fetchrow(
         "SELECT address_id, o.id FROM outbox o JOIN people p USING (address_id) WHERE p.id = 'mai'"

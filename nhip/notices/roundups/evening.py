@@ -65,7 +65,7 @@ async def queue(runtime: Runtime, task: due_work.DueTask) -> None:
             now=now,
             # It says "tomorrow", so it must not go after midnight.
             useful_until=config.school.at(evening + DAY),
-            subjects=dict.fromkeys(order, (ROUNDUP,)),
+            subjects=dict.fromkeys(order, (job,)),
             is_assembled=True,
         )
         await notification_log.forget_before(conn, now - REMEMBERED_FOR)

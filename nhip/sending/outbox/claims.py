@@ -61,7 +61,7 @@ async def lease(conn: Connection, now: datetime, limit: int, *, assembled: bool 
     """Takes the next rows, of the smallest jobs first, and ends those among them that can no longer go.
 
     The lease only spares other workers the rendering. It is the claim that decides who sends.
-    It takes rows whose letters are put together as they are sent only for a caller that can, by `assembled`.
+    With `assembled`, it also takes rows whose letters are put together as they are sent.
     """
     rows = await conn.fetch(
         f"""WITH taken AS (
@@ -71,7 +71,8 @@ async def lease(conn: Connection, now: datetime, limit: int, *, assembled: bool 
                                  WHEN NOT {_REACHABLE} THEN 'suppressed'
                                  WHEN NOT {_STILL_CLEARED} THEN 'cancelled' ELSE state END
                 WHERE id = ANY(ARRAY(
-                    SELECT id FROM outbox o WHERE {_IS_DUE} AND {_ADDRESS_IS_FREE} AND ($4 OR NOT is_assembled)
+                    SELECT id FROM outbox o WHERE {_IS_DUE} AND {_ADDRESS_IS_FREE}
+                      AND ($4 OR NOT is_assembled)
                     ORDER BY {_IN_TURN} LIMIT $3 FOR UPDATE SKIP LOCKED))
                 RETURNING *)
             SELECT id, letter::text, takes_day, tries, singled_out, job, is_assembled FROM taken

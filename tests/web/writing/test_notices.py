@@ -106,7 +106,7 @@ async def test_the_page_counts_before_and_lists_who_was_not_reached_after(
     editor = await begin(admin, "course=drawing")
     typed = {"subject.vi": "Đổi phòng", "body.vi": "Phòng 2\nTầng 3"}
     count = await submit(admin, editor, "writing", **typed)
-    assert "1 address will get it now" in count.text and "Phạm Chi" in count.text
+    assert "1 address will get it." in count.text and "Phạm Chi" in count.text
     assert "Tầng 3" in (await admin.get(f"{count.url}/text")).text
 
     sent = await submit(admin, count, "/send")

@@ -55,7 +55,7 @@ class Stopped(BaseModel):
 
 @api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None, mentors=True)
 async def send_notice(call: Call, body: NewNotice) -> Notice:
-    """Sends it at once, in any mode and with no review, as one mail an address. A post waits for the roundup."""
+    """Sends it at once or in the roundup, in any mode and with no review, as one mail an address."""
     return await store.send(
         call.runtime,
         body.to,

@@ -1,4 +1,4 @@
-"""A family's posts, and its own switch for getting them at once, on its page and behind the roundup's link."""
+"""A family's posts, and its switch for getting them at once, on its page and behind the roundup's link."""
 
 from starlette.responses import Response
 
