@@ -45,7 +45,7 @@ def cut_out(laid_out: str, *, is_html: bool) -> str:
 
 def set_in(laid_out: str, parts: Mapping[int, str], *, is_html: bool) -> str:
     """Raises ValueError unless it has each part's mark, in their order."""
-    pieces, position = [], 0
+    pieces, position = list[str](), 0
     for number, part in parts.items():
         start, end = _find(laid_out, number, position, is_html)
         pieces += laid_out[position:start], part

@@ -13,9 +13,12 @@ from nhip.sending.outbox.claims import Queued
 class Assembly(Protocol):
     """One batch of such letters. Its methods run in the transaction of the claims."""
 
-    token: UUID
-    rows: Sequence[Queued]
-    """Those that have something to say, with their letters."""
+    @property
+    def token(self) -> UUID: ...
+
+    @property
+    def rows(self) -> Sequence[Queued]:
+        """Those that have something to say, with their letters."""
 
     async def room(self, conn: Connection, now: datetime) -> int:
         """How many of them may be claimed now."""

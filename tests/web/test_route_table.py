@@ -16,6 +16,7 @@ PUBLIC = {
     # Their handlers ask for a sign-in, of a member or of staff, who may have no account.
     "/files/{key}",
     "/files/{key}/download",
+    "/pictures/{name}",
     "/healthz",
     "/metrics",
     "/openapi.json",
