@@ -15,6 +15,7 @@ from nhip.calendar.times import DAY
 from nhip.config import Config
 from nhip.mail.letter import Letter
 from nhip.members import settings
+from nhip.notices.roundups import hours
 from nhip.runtime import Runtime
 from nhip.sending import downtime, due_work, outbox, stop_all
 
@@ -68,13 +69,14 @@ async def call_off(conn: Connection, config: Config, ids: Collection[str], now: 
 
 
 async def ask_for_reminders(conn: Connection, config: Config, now: datetime) -> None:
-    local, hours = now.astimezone(config.school.zone), class_reminders.HOURS
+    school, hour = config.school, (await settings.read(conn, config)).roundup_hour
+    tomorrow = school.day_of(now) + DAY
     if (
-        local.hour in hours
-        and await _booked_on(conn, local.date() + DAY)
-        and not await downtime.was_restored_since(conn, config.school.at(local.date(), hours.start))
+        hours.is_evening(school, hour, now)
+        and await _booked_on(conn, tomorrow)
+        and not await downtime.was_restored_since(conn, hours.latest(school, hour, now))
     ):
-        await due_work.schedule(conn, REMINDER_TOPIC, (local.date() + DAY).isoformat(), now)
+        await due_work.schedule(conn, REMINDER_TOPIC, tomorrow.isoformat(), now)
 
 
 async def remind(runtime: Runtime, task: due_work.DueTask) -> None:
