@@ -56,13 +56,27 @@ class StandIn(ABC):
         """For the next requests: a status, a status and an error code, or "silence"."""
         self.texts: list[TakenText] = []
         """Those that it took, which it also does before a 5xx and a silence."""
+        self.inbox: list[dict[str, str]] = []
+        """Each reply, as the provider lists it."""
+        self.lists_replies = True
         self.released = asyncio.Event()
         """Ends every silence, with the usual answer."""
         self._webhook = f"{public_url}/v1/feedback/sms/{self.name}"
 
-    async def _take(self, request: Request) -> Response:
+    def _is_logged_in(self, request: Request) -> bool:
         login = base64.b64encode(f"{ACCOUNT}:{self.token}".encode()).decode()
-        if request.headers.get("authorization") != f"Basic {login}":
+        return request.headers.get("authorization") == f"Basic {login}"
+
+    async def _list(self, request: Request) -> Response:
+        if not self._is_logged_in(request):
+            return self._error(401, 20003)
+        return JSONResponse(self._page(self.inbox[::-1])) if self.lists_replies else self._error(501, 0)
+
+    def _page(self, messages: list[dict[str, str]]) -> object:
+        return messages
+
+    async def _take(self, request: Request) -> Response:
+        if not self._is_logged_in(request):
             return self._error(401, 20003)
         text, taken = await self._read(request)
         answer = self.answers.pop(0) if self.answers else None
@@ -101,8 +115,12 @@ class Twilio(StandIn):
         messages = f"/2010-04-01/Accounts/{ACCOUNT}/Messages"
         return [
             Route(f"{messages}.json", self._take, methods=["POST"]),
+            Route(f"{messages}.json", self._list),
             Route(messages + "/{sid}.json", self._fetch),
         ]
+
+    def _page(self, messages: list[dict[str, str]]) -> object:
+        return {"messages": messages, "next_page_uri": None}
 
     async def _fetch(self, request: Request) -> Response:
         return self._replies.get(request.path_params["sid"]) or self._error(404, 20404)
@@ -121,7 +139,9 @@ class Twilio(StandIn):
 
     def reply(self, number: str, body: str, at: datetime | None = None) -> dict[str, Any]:
         sid = f"SM{uuid4().hex}"
-        self._replies[sid] = JSONResponse(self._message(sid, "received", at or datetime.now(UTC)))
+        message = self._message(sid, "received", at or datetime.now(UTC))
+        self._replies[sid] = JSONResponse(message)
+        self.inbox.append(message | {"direction": "inbound", "from": number, "to": SENDER, "body": body})
         form = {"MessageSid": sid, "SmsStatus": "received", "From": number, "To": SENDER, "Body": body}
         return self._signed(self._webhook, form)
 
@@ -149,6 +169,7 @@ class AndroidGateway(StandIn):
     def routes(self) -> list[Route]:
         return [
             Route("/messages", self._take, methods=["POST"]),
+            Route("/inbox", self._list),
             Route("/webhooks", self._register, methods=["POST"]),
         ]
 
@@ -172,6 +193,9 @@ class AndroidGateway(StandIn):
 
     def reply(self, number: str, body: str, at: datetime | None = None) -> dict[str, Any]:
         payload = {"messageId": "abc123", "sender": number, "phoneNumber": number, "message": body}
+        at = at or datetime.now(UTC)
+        listed = {"id": "abc123", "type": "SMS", "sender": number, "contentPreview": body}
+        self.inbox.append(listed | {"createdAt": at.isoformat()})
         return self._signed("received", payload, at)
 
     def report(self, text: TakenText, status: str, error: int | str = "") -> dict[str, Any]:

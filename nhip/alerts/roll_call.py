@@ -72,6 +72,9 @@ class RollCall(BaseModel):
     to_call: int
     text_at: datetime | None = Field(description="When its texts are or were due.")
     texts_wait: bool = Field(description="That time is still to come.")
+    morning_at: datetime | None = Field(
+        description="It is night, and texts about a later day wait till then."
+    )
     texts: dict[MailStatus, int]
     households: list[Household]
     in_told_households: set[int] = Field(exclude=True)
@@ -83,7 +86,8 @@ def _text_stages(texts: Sequence[TextRecord], due_at: datetime, now: datetime) -
     def stage(text: TextRecord) -> Stage:
         if not text.is_under_way:
             return Stage.TOLD if text.is_told else Stage.NOT_REACHED
-        is_delayed = text.why not in (None, Failure.TOO_FAST) or now - last_move > STALLED_AFTER
+        waited = now - max(last_move, text.due_at or last_move)
+        is_delayed = text.why not in (None, Failure.TOO_FAST) or waited > STALLED_AFTER
         return Stage.DELAYED if is_delayed else Stage.ON_ITS_WAY
 
     return {text.number: stage(text) for text in texts}
@@ -153,6 +157,8 @@ async def take(
         )
 
     households = sorted(map(household, found), key=lambda each: (each.name.casefold(), each.key))
+    asked_for = max(now, alert.text_at or now) if alert else now
+    held = [t.due_at for t in texts if t.is_under_way and not t.why and t.due_at and t.due_at > asked_for]
     return RollCall(
         alert_id=alert.id if alert else None,
         reach=Reach.of(found.values()),
@@ -162,6 +168,7 @@ async def take(
         text_at=alert.text_at if alert else None,
         texts_wait=bool(alert and alert.text_at and alert.text_at > now)
         and any(text.is_under_way for text in texts),
+        morning_at=max(held, default=None),
         texts={status: n for status in MailStatus if (n := sum(text.status is status for text in texts))},
         households=households,
         in_told_households={each for each in mailed if found[home(each)] is Stage.TOLD},

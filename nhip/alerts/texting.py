@@ -17,7 +17,7 @@ from nhip.alerts.readers import ChangedSession, Reader
 from nhip.alerts.store import Alert, MarkKind
 from nhip.base import languages
 from nhip.base.db import Connection
-from nhip.config import placeholders
+from nhip.config import Config, placeholders
 from nhip.runtime import Runtime
 from nhip.sending import stop_all
 from nhip.sending.outbox.rows import TEXT_JOBS, MailStatus
@@ -25,6 +25,10 @@ from nhip.sending.texts import consent, faults, jobs, numbers, segments
 from nhip.sending.texts.failures import Failure
 
 FOLLOWED_FOR = timedelta(hours=12)
+NIGHT_BEGINS, NIGHT_ENDS = 21, 8
+
+Batches = defaultdict[tuple[datetime, datetime], dict[str, str]]
+"""Bodies by number, by when they expire and when they are due."""
 
 TextAfterMinutes = Annotated[
     Annotated[int, Field(ge=0, le=240)] | None,
@@ -50,6 +54,9 @@ class TextPreview(BaseModel):
     without_number: int = Field(description="Learners and others for whom no adult's number is on record.")
     left_today: int = Field(description="How many more texts the daily limit lets go.")
     leaves_words_out: bool = Field(description="What was typed may name a child, or has a link.")
+    morning_at: datetime | None = Field(
+        description="It is night, and texts about a later day wait till then."
+    )
     fault: Failure | None = Field(description="What keeps the school's texts from going now.")
 
 
@@ -63,6 +70,14 @@ def _by_number(readers: Sequence[Reader], now: datetime) -> dict[str, list[Reade
 
 def _to_come(own: Sequence[Reader], now: datetime) -> list[ChangedSession]:
     return [each for reader in own for each in reader.sessions if each.span.ends_at > now]
+
+
+def _sparing_sleep(config: Config, own: Sequence[Reader], at: datetime) -> datetime:
+    """At night, a text about no class of the coming day waits for the morning."""
+    local = at.astimezone(config.school.zone)
+    day = local.date() + timedelta(days=local.hour >= NIGHT_BEGINS)
+    first = min((each.day for each in _to_come(own, at)), default=day)
+    return max(at, config.school.at(day, NIGHT_ENDS)) if first > day else at
 
 
 def _body(
@@ -79,11 +94,12 @@ async def preview(
     config, wanted = runtime.config, _by_number(readers, now)
     obstacles = await consent.obstacles(conn, runtime, wanted)
     sorts = defaultdict[tuple[str, int], Counter[str]](Counter)
-    leaves_words_out = False
+    leaves_words_out, last_at = False, now
     for own in (own for number, own in wanted.items() if not obstacles[number]):
         language = languages.base(own[0].locale or config.school.locale)
         change = min((each.change for each in _to_come(own, now)), default=0)
         sorts[language, change][_body(runtime, words, own, now, 0, 0)] += 1
+        last_at = max(last_at, _sparing_sleep(config, own, now))
         typed = public_words.for_reader(config, words, own[0].locale)
         leaves_words_out |= bool(typed and not typed.fits_a_text)
     # Languages that the school does not write in read the same text.
@@ -101,6 +117,7 @@ async def preview(
         without_number=len({r.stands_for for r in readers} - {r.stands_for for r in readers if r.number}),
         left_today=await jobs.left_today(conn, config, now),
         leaves_words_out=leaves_words_out,
+        morning_at=last_at if last_at > now else None,
         fault=fault.failure if fault and fault.failure is not Failure.DAILY_LIMIT else None,
     )
 
@@ -157,25 +174,45 @@ async def queue_missing(
     missing = wanted.keys() - {each.number for each in await jobs.read(conn, alert.job, now)}
     obstacles = await consent.obstacles(conn, runtime, missing)
     ids = await numbers.ensure(conn, runtime.secrets, [each for each in missing if not obstacles[each]])
-    batches = defaultdict[tuple[datetime, datetime], dict[str, str]](dict)
+    batches = Batches(dict)
     for number, number_id in ids.items():
         own = wanted[number]
         until = max(each.useful_until for each in own)
         # Nobody waits who has no mail to press in, or whose class would have begun by then.
         begins = min((each.span.starts_at for each in _to_come(own, now)), default=until)
         can_wait = any(each.can_be_mailed for each in own) and alert.text_at < begins
-        at = max(alert.text_at, now) if can_wait else now
+        at = _sparing_sleep(runtime.config, own, max(alert.text_at, now) if can_wait else now)
         batches[until, at][number] = _body(runtime, alert.words, own, now, alert.id, number_id)
+    return await _queue(conn, runtime, alert.job, batches, now)
+
+
+async def correct(
+    conn: Connection, runtime: Runtime, alert: Alert, readers: Sequence[Reader], now: datetime
+) -> None:
+    """Texts how their sessions now stand to those of these readers who may have had the alert's text."""
+    texted, batches = await may_have_had(conn, alert, now), Batches(dict)
+    wanted = _by_number([each for each in readers if each.number in texted], now)
+    for number, number_id in (await numbers.ensure(conn, runtime.secrets, wanted)).items():
+        own = wanted[number]
+        times = max(each.useful_until for each in own), _sparing_sleep(runtime.config, own, now)
+        batches[times][number] = _body(runtime, {}, own, now, alert.id, number_id)
+    await _queue(conn, runtime, jobs.correction_of(alert.job), batches, now)
+
+
+async def _queue(conn: Connection, runtime: Runtime, job: str, batches: Batches, now: datetime) -> int:
     queued = 0
     for (until, at), bodies in sorted(batches.items()):
-        queued += await jobs.queue(
-            conn, runtime, alert.job, bodies, now=now, useful_until=until, not_before=at
-        )
+        queued += await jobs.queue(conn, runtime, job, bodies, now=now, useful_until=until, not_before=at)
     return queued
 
 
 async def waiting(conn: Connection, alert: Alert, now: datetime) -> set[str]:
     return {each.number for each in await jobs.read(conn, alert.job, now) if each.is_under_way}
+
+
+async def next_due(conn: Connection, alert: Alert, now: datetime) -> datetime:
+    records = await jobs.read(conn, alert.job, now)
+    return min((each.due_at or now for each in records if each.is_under_way), default=now)
 
 
 async def cancel_unrelated(
@@ -190,6 +227,7 @@ async def stop(conn: Connection, alert: Alert) -> int:
     """Ends its texts for good. Returns how many were waiting."""
     await store.get(conn, alert.id, lock=True)
     await store.end_following(conn, alert.id)
+    await jobs.cancel_corrections(conn, alert.job)
     return await jobs.cancel(conn, alert.job)
 
 

@@ -17,8 +17,9 @@ from nhip.config import Config
 _PHONE_FIELD = re.compile("phone|mobile|cell|^tel|dienthoai|didong|sdt|celular|movil")
 
 # `start` has the people who stand for each key. A revoked guardian's number is never offered.
+# Inlined, `revoked` would be worked out anew for each row.
 _HOUSEHOLDS = """
-WITH start (key, id) AS ({start}), revoked AS (
+WITH start (key, id) AS ({start}), revoked AS MATERIALIZED (
     SELECT key, p.phone FROM start JOIN guardians g ON g.learner_id = start.id AND g.status = 'revoked'
     JOIN people p ON p.id = g.guardian_id
 ), member AS (

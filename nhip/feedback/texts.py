@@ -1,21 +1,24 @@
 """Stores what the provider of texts reports: deliveries, failures, STOP and START."""
 
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import datetime
+from uuid import UUID
 
 import structlog
 
-from nhip.base import phones
-from nhip.base.errors import BadValueError, NotFoundError
+from nhip.base.errors import NotFoundError
 from nhip.base.i18n import N_
-from nhip.config.sms import Sms
 from nhip.runtime import Runtime
+from nhip.sending import ledger
 from nhip.sending.providers.webhook import NotAuthenticError
-from nhip.sending.texts import account, attempts, numbers, providers
+from nhip.sending.texts import account, attempts, faults, providers, replies
+from nhip.sending.texts.failures import Failure, TextRefused
 from nhip.sending.texts.keywords import Keyword
 from nhip.sending.texts.line import Line
 from nhip.sending.texts.providers.provider import Reply, Report, TextWebhookCall
+
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 log = structlog.get_logger()
 
@@ -34,34 +37,29 @@ async def receive(
     async with runtime.pool.acquire() as conn:
         login = await account.current(conn, config, runtime.secrets)
     provider, url = providers.of(config), providers.webhook_url(config) + (query and f"?{query}")
-    event = provider.read_webhook(login, TextWebhookCall(headers, body, wall_time, url))
-    if isinstance(event, Reply):
-        await _obey(runtime, login, event, wall_time)
-    elif isinstance(event, Report):
-        async with runtime.pool.acquire() as conn, conn.transaction():
-            if not await attempts.apply(conn, event, await runtime.clock.now(conn)):
-                log.info("text_report_unmatched")
+    try:
+        event = provider.read_webhook(login, TextWebhookCall(headers, body, wall_time, url))
+    except NotAuthenticError:
+        await _note_refusal(runtime, query + body.decode(errors="replace"))
+        raise
+    # A STOP waits for nothing. A START may have been held up on its way, and be older than the last STOP.
+    if isinstance(event, Reply) and event.keyword is Keyword.START and event.sent_at is None:
+        async with Line(config, login) as line:
+            event = await line.dated(event)
+    async with runtime.pool.acquire() as conn, conn.transaction():
+        now = await runtime.clock.now(conn)
+        if isinstance(event, Reply):
+            await replies.obey(conn, runtime, event, wall_time)
+        elif isinstance(event, Report) and not await attempts.apply(conn, event, now):
+            log.info("text_report_unmatched")
+        await faults.end(conn, now, Failure.SIGNATURE, late=True)
     return provider.acknowledgement
 
 
-async def _obey(runtime: Runtime, login: Sms, reply: Reply, wall_time: datetime) -> None:
-    if not (number := _number_in(reply.number, runtime.config.school.phone_region)):
-        log.warning("text_reply_without_number")
-        return
-    # A STOP waits for nothing. A START may have been held up on its way, and be older than the last STOP.
-    if reply.keyword is Keyword.START and reply.sent_at is None:
-        async with Line(runtime.config, login) as line:
-            reply = await line.dated(reply)
-    # A phone whose clock is ahead must not outrank later replies.
-    sent_at = min(reply.sent_at or wall_time, wall_time)
-    async with runtime.pool.acquire() as conn:
-        is_new = await numbers.obey(conn, runtime.secrets, number, reply.keyword, sent_at, reply.id)
-    log.info("text_reply", keyword=reply.keyword.name, repeated=not is_new)
-
-
-def _number_in(text: str, region: str | None) -> str | None:
-    """A phone gives the sender as its network does: in full, in the national form, or with no plus."""
-    for written in (text, f"+{text}"):
-        with suppress(BadValueError):
-            return phones.parse(written, region)
-    return None
+async def _note_refusal(runtime: Runtime, call: str) -> None:
+    """Only the provider knows a text's id, so no stranger can raise this alarm."""
+    if found := _ID.search(call):
+        async with runtime.pool.acquire() as conn, conn.transaction():
+            if await ledger.lock_text(conn, UUID(found[0]), found[0]):
+                now = await runtime.clock.now(conn)
+                await faults.record(conn, TextRefused(Failure.SIGNATURE), now, is_late=True)

@@ -186,7 +186,7 @@ async def _import(
     questions = sheet.row_questions()
     if pressing := [question for question in questions if _stops_import(question, sheet, refusal)]:
         raise UnansweredError(source.name, pressing)
-    batch.stranded = sheet.validator.stranded
+    batch.stranded, batch.noes_to_texts = sheet.validator.stranded, sheet.validator.noes_to_texts
     batch.agreed, batch.overwrite, batch.choices = options.agreed, options.overwrite, options.choices
     batch.texts_agreed = options.texts_agreed
     batch.questions.answers, batch.questions.recall = options.matches, options.recall_matches

@@ -61,6 +61,16 @@ TEXT_FAILURE = {
         "bad",
         N_("Check that school.public_url starts with https://. Then send a test text."),
     ),
+    "signature": Label(
+        N_("The provider's reports and replies are refused, since their signature does not fit"),
+        "bad",
+        N_("Check sms.signing_key, school.public_url and the server's clock. Then send a test text."),
+    ),
+    "unread_replies": Label(
+        N_("Texts wait, since the replies that came after the restored backup cannot be read"),
+        "bad",
+        N_("Look for STOP on the phone or at the provider, and record a no for each. Then send a test text."),
+    ),
     "phone": Label(
         N_("The gateway's phone cannot send"),
         "bad",

@@ -65,7 +65,9 @@ async def read(conn: Connection, config: Config, link: AlertLink, now: datetime)
     sessions = []
     if alert.closure_id:
         today = config.school.day_of(now)
-        sessions = await closure_alerts.own_sessions(conn, config, alert.closure_id, holder.person_ids, today)
+        sessions = await closure_alerts.own_sessions(
+            conn, config, alert.closure_id, holder.person_ids, today, by_text=link.channel == "text"
+        )
     is_seen = await store.has_mark(conn, alert.id, MarkKind.SEEN, holder.members)
     return AlertPage(alert, sessions, is_seen, holder.locale)
 

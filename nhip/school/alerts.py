@@ -59,7 +59,8 @@ async def follow(runtime: Runtime, alert_id: int) -> Progress:
         if not await downtime.unexplained_gap(conn):
             await texting.queue_missing(conn, runtime, alert, readers, now)
         waiting, gone = await texting.waiting(conn, alert, now), await texting.may_have_had(conn, alert, now)
-    next_at = max(now + WHILE_TEXTS_WAIT, alert.text_at or now) if waiting else alert.follow_until
+        due_at = await texting.next_due(conn, alert, now)
+    next_at = max(now + WHILE_TEXTS_WAIT, alert.text_at or now, due_at) if waiting else alert.follow_until
     return Progress(now, min(next_at, alert.follow_until), len(waiting - gone), len(gone))
 
 

@@ -53,6 +53,8 @@ class Batch:
     """The ids that it has given to people who were known by their address."""
     stranded: list[tuple[object, ...]] = field(default_factory=list)
     """Opt-outs in rows that were too bad to stage."""
+    noes_to_texts: list[tuple[int, str | None, str | None]] = field(default_factory=list)
+    """Line, person's id and number, in good rows and bad."""
     row_name: Callable[[int], str] = str
     """What a warning calls a `line`."""
 

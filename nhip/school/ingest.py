@@ -100,7 +100,7 @@ async def _stage(batch: Batch, entity: Entity, columns: Sequence[Column], rows: 
         lambda: [_record(validator, entity, line, row) for line, row in enumerate(rows, 1)]
     )
     await staging.load(batch, entity, columns, filter(None, records))
-    batch.stranded = validator.stranded
+    batch.stranded, batch.noes_to_texts = validator.stranded, validator.noes_to_texts
 
 
 def _record(validator: Validator, entity: Entity, line: int, row: Row) -> Record | None:

@@ -21,6 +21,7 @@ from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.school import address_rows, alerts, hand_edits, merged_rows, staging
 from nhip.school.batch import Batch
+from nhip.school.entities import text_consents
 from nhip.school.entities.base import Entity
 from nhip.school.entities.mail import SUPPRESSIONS
 from nhip.school.matching import remembered
@@ -75,6 +76,8 @@ class Merge:
         if batch.stranded:
             await _rescue_opt_outs(batch)
         await staging.write(batch, entity)
+        if batch.report.refused and batch.noes_to_texts:
+            await text_consents.rescue_noes(batch)
         if batch.import_id:
             await remembered.keep(batch)
         # The rows that these imply for other entities are checked only as they are written.

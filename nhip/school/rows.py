@@ -30,6 +30,9 @@ class Validator:
         self.columns = list(columns)
         self.stranded: list[Record] = []
         """The address and reason of each opt-out in a bad row, which holds even if the row is skipped."""
+        self.noes_to_texts: list[tuple[int, str | None, str | None]] = []
+        """The line, and the person's id or the number, of each no to texts. It too outlasts its row."""
+        self._answers = [column.name for column in self.columns if column.name.endswith("sms_consent")]
         self._entity = entity
         self._read = read
         self._in_file = in_file
@@ -68,7 +71,19 @@ class Validator:
         if problems:
             self.refuse(dict(zip((column.name for column in self.columns), cells, strict=True)), *problems)
             return None
+        if self._answers:
+            self._keep_noes(line, dict(zip((column.name for column in self.columns), values, strict=True)))
         return (line, given, *values)
+
+    def _keep_noes(self, line: int, row: Mapping[str, object]) -> None:
+        """A guardian's answer is for her own number, and the row's for all of its numbers."""
+        phones = [column.name for column in self.columns if column.type is PHONE]
+        for answer in (name for name in self._answers if row.get(name) is False):
+            own = answer.replace("sms_consent", "phone")
+            names = phones if own == "phone" else [own if own in phones else "phone"]
+            self.noes_to_texts += [(line, None, str(row[name])) for name in names if row.get(name)]
+            if self._entity.name == "people" and row.get("id"):
+                self.noes_to_texts.append((line, str(row["id"]), None))
 
     def _warn(self, problem: Problem) -> None:
         if len(self._report.notes) < limits.PROBLEMS_LISTED:
@@ -91,6 +106,7 @@ class Validator:
                 row[column.name] = self._read(column.type, text := clean(cells.get(column.name) or ""))
             except BadValueError:
                 unread[column.name] = text
+        self._keep_noes(line, row)
         emails = [row[c.name] for c in self.columns if c.type is EMAIL and row.get(c.name)]
         if emails and (reason := self._entity.opt_out_in(row, unread)):
             self.stranded += [(line, 0, email, reason) for email in emails]

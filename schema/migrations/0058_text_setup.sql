@@ -14,6 +14,15 @@ CREATE TABLE last_test_text (
     at timestamptz NOT NULL
 );
 
+-- How far the provider's list of replies has been read. A restore takes it back with the STOPs themselves.
+CREATE TABLE text_inbox (
+    only_row boolean PRIMARY KEY DEFAULT true CONSTRAINT one_row CHECK (only_row),
+    read_at timestamptz NOT NULL DEFAULT now(),
+    tried_at timestamptz NOT NULL DEFAULT '-infinity',
+    -- The last restore that it has made up for.
+    restored_at timestamptz
+);
+
 -- The admins who asked for alarms by text.
 CREATE TABLE alarm_numbers (
     address_id bigint PRIMARY KEY REFERENCES addresses ON DELETE CASCADE,

@@ -279,3 +279,45 @@ async def test_its_workflow_texts_a_late_consent_once_though_its_history_is_lost
     await timetable.wait(hours=13)
     await run.signal("wake")
     assert await run.result() == 4 and texted(carrier) == ["dung", "hung", "lan", "mai"]
+
+
+async def test_a_session_put_back_by_hand_is_texted_to_those_who_were_texted(timetable, admin, carrier, db):
+    await db.execute("UPDATE people SET locale = 'en'; UPDATE people SET address_id = NULL WHERE id = 'lan'")
+    closure = await close(admin, text_after_minutes=60)
+    await timetable.wait()
+    for status in ("scheduled", "scheduled", "cancelled"):
+        assert (await admin.patch(f"{API}/sessions/d0", json={"status": status})).is_success
+        await timetable.wait()
+    assert texted(carrier) == ["lan"] * 3
+    assert "back on Tue 3 Mar. http" in carrier.texts[1].body and "cancelled" in carrier.texts[2].body
+    page = await admin.get(f"/admin/closures/{closure['id']}")
+    assert "Class is back on Tue 3 Mar." in page.text.partition('id="reversal-texts"')[2]
+
+
+@pytest.mark.parametrize(("night", "at_once"), [("2026-03-01T23:00", 0), ("2026-03-02T23:00", 3)])
+async def test_at_night_only_the_coming_days_closure_is_texted(
+    timetable, admin, carrier, set_clock, night, at_once
+):
+    await set_clock(night)
+    shown = (await admin.post(f"{API}/closures/preview", json=STORM)).json()["texts"]
+    closure = await close(admin)
+    await timetable.wait(hours=8)
+    roll = await roll_of(admin, closure)
+    assert (len(carrier.texts), roll["morning_at"]) == (at_once, shown["morning_at"])
+    await timetable.wait(hours=1)
+    assert len(carrier.texts) == 3
+
+
+async def test_a_texts_link_shows_no_class_to_a_phone_that_a_revoked_guardian_has(
+    timetable, admin, client, carrier, db
+):
+    await close(admin)
+    await timetable.wait()
+    link = link_in(text_to(carrier, "mai").body)
+    assert "Your classes" in (await client.get(link)).text
+    await db.execute(
+        """UPDATE people SET phone = (SELECT phone FROM people WHERE id = 'mai') WHERE id = 'dung';
+           INSERT INTO guardians (guardian_id, learner_id, status)
+           VALUES ('dung', 'an', 'revoked'), ('dung', 'binh', 'revoked')"""
+    )
+    assert "Your classes" not in (await client.get(link)).text

@@ -116,3 +116,12 @@ async def test_an_undo_takes_back_what_that_import_alone_gave(load, runtime, ans
     assert await answers() == {"Binh": True, "Chi": True, "Dung": True, "Em": False}
     await take_back()
     assert "Binh" not in await answers()
+
+
+async def test_a_no_holds_though_its_row_is_skipped(load, answers):
+    await load("families", LIST, texts_agreed=True)
+    skipped = f"""Student,Birth date,Parent name,Parent phone,Father,Father's phone,Father SMS consent
+Kim Le,never,An Le,{AN},Binh Le,{BINH},no
+"""
+    assert (await load("families", skipped, skip_bad_rows=True)).refused == 1
+    assert await answers() == {"An Le": True, "Binh Le": False, "Chi Vo": True}

@@ -30,7 +30,7 @@ IMPERSONAL = """
     erased_names distinct_courses
     alarms last_heartbeat probe_results stored_secrets
     text_faults text_replies
-    alarm_texts last_test_text
+    alarm_texts last_test_text text_inbox
 """
 # These hold copies with no key, and erasure has a step for each.
 SCRUBBED = """

@@ -14,9 +14,11 @@ from nhip.insight.readiness.checks import Probe, Snapshot
 from nhip.insight.readiness.results import CheckStatus
 from nhip.runtime import Runtime
 from nhip.sending import relay_passwords
+from nhip.sending.texts import replies
 
 ROUND = timedelta(minutes=1)
 POLL_SECONDS = 20
+READ_REPLIES_EVERY = timedelta(hours=1)
 
 log = structlog.get_logger()
 
@@ -51,6 +53,8 @@ async def run_round(runtime: Runtime) -> None:
     # A rehearsal may run on a copy of the real nhip.toml, and its pings would hide a dead server.
     if runtime.config.rehearsal:
         return
+    if runtime.config.sms.provider:
+        await replies.catch_up(runtime, READ_REPLIES_EVERY)
     async with runtime.pool.acquire() as conn:
         faults = [alarm.result for alarm in await checklist.alarms(await Snapshot.of(runtime, conn))]
         # In Mailpit the mail would reach nobody, and still count as told.

@@ -59,6 +59,20 @@ async def record(batch: Batch, unchanged: set[str]) -> None:
     )
 
 
+async def rescue_noes(batch: Batch) -> None:
+    """Records the noes of the rows that were skipped. A bad date elsewhere in a row must not cancel one."""
+    rows = await batch.conn.fetch(
+        f"""WITH no AS (SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]) AS no (line, id, phone)
+                        WHERE NOT EXISTS (SELECT FROM {batch.table} s WHERE s.line = no.line))
+            SELECT id FROM people p WHERE (id IN (SELECT id FROM no) OR phone IN (SELECT phone FROM no))
+                                      AND NOT {_IS_STOPPED}""",
+        *zip(*batch.noes_to_texts, strict=True),
+    )
+    answers = {row["id"]: False for row in rows}
+    await journal.second_answers(batch.conn, batch.import_id, answers)
+    await _write(batch, answers)
+
+
 async def _write(batch: Batch, answers: dict[str, bool]) -> int:
     return await consent.record(
         batch.conn, batch.secrets, answers, consent.Source.IMPORT, actor=batch.actor, now=batch.now

@@ -156,7 +156,7 @@ async def _change(
 ) -> None:
     rows = await editor.conn.fetch("SELECT * FROM sessions WHERE id = ANY ($1) ORDER BY id", list(changes))
     await editor.update(SESSIONS, [(row, changes[row["id"]]) for row in rows])
-    await editor.finish(action, closure.date.isoformat(), {"sessions": len(rows)}, words)
+    await editor.finish(action, closure.date.isoformat(), {"sessions": len(rows)}, words, has_alert=True)
 
 
 async def tell_rest(editor: Editor, closure_id: int, scope: Scope, *, despite_stop: bool = False) -> None:

@@ -9,14 +9,18 @@ from nhip.alerts import public_words, readers, store, texting
 from nhip.alerts.public_words import Typed, Words
 from nhip.alerts.readers import Change, ChangedSession, Reader
 from nhip.alerts.store import Alert, MarkKind, Member
+from nhip.alerts.texting import TextPreview
 from nhip.base import languages
 from nhip.base.db import Connection
+from nhip.calendar import revisions
 from nhip.calendar.items import Appointment
 from nhip.calendar.news import NotifyOptions
+from nhip.calendar.revisions import ItemChange
 from nhip.config import Config
 from nhip.runtime import Runtime
 from nhip.school.timetable import closures
 from nhip.school.timetable.closures import StoredClosure
+from nhip.sending import stop_all
 
 Days = tuple[dt.date, dt.date]
 
@@ -82,12 +86,19 @@ async def who_knew(
 
 
 async def own_sessions(
-    conn: Connection, config: Config, closure_id: int, person_ids: Collection[str], today: dt.date
+    conn: Connection,
+    config: Config,
+    closure_id: int,
+    person_ids: Collection[str],
+    today: dt.date,
+    *,
+    by_text: bool,
 ) -> list[ChangedSession]:
-    """These people's sessions of the closure, as they stand now."""
+    """These people's sessions of the closure, as they stand now. A phone sees only what it may be texted."""
     closure = await closures.get(conn, closure_id)
     sessions = _as_now(config, closure, await closures.sessions(conn, closure))
     found = await readers.of_sessions(conn, sessions, today, person_ids)
+    found = [each for each in found if each.number or not by_text]
     return sorted({s for each in found for s in each.sessions}, key=lambda each: each.span.starts_at)
 
 
@@ -133,3 +144,45 @@ async def reverse(
     if first := await store.of_closure(conn, closure_id, is_reversal=False):
         await texting.stop(conn, first)
     await text(conn, runtime, await add(conn, runtime.config, closure_id, reason, now), now)
+
+
+async def preview_reversal(
+    conn: Connection, runtime: Runtime, closure: StoredClosure, now: dt.datetime
+) -> TextPreview | None:
+    """Its texts with no message, as if no other closure stood. None if nobody would get one."""
+    config, alert = runtime.config, await store.of_job(conn, closure.job)
+    if closure.reversed_at or not (config.sms.provider and alert):
+        return None
+    if not (texted := await texting.may_have_had(conn, alert, now)):
+        return None
+    sessions = [
+        changed(config, row, change, row["mentor_id"], closure.mentor_id)
+        for row in await closures.sessions_concerned(conn, closure)
+        for change in [Change.BACK_ON if row["status"] == "cancelled" else Change.MENTOR_BACK]
+    ]
+    found = await readers.of_sessions(conn, sessions, config.school.day_of(now))
+    return await texting.preview(conn, runtime, {}, [each for each in found if each.number in texted], now)
+
+
+async def correct(
+    conn: Connection, runtime: Runtime, changes: Sequence[ItemChange], now: dt.datetime
+) -> None:
+    """Tells those whom a closure texted that one of its sessions is back on by hand, or is off again."""
+    config, today = runtime.config, runtime.config.school.day_of(now)
+    turned = {
+        each.id
+        for each in changes
+        if each.type == "session" and each.before and each.before.cancelled != each.after.cancelled
+    }
+    if not (turned and config.sms.provider) or await stop_all.is_active(conn):
+        return
+    for closure in await closures.standing(conn, today):
+        own = turned.intersection(closure.session_ids)
+        if own and (alert := await store.of_job(conn, closure.job)) and alert.text_at:
+            turned -= own
+            sessions = [
+                changed(config, row, change, row["mentor_id"])
+                for row in await revisions.current(conn, "session", sorted(own))
+                for change in [Change.CANCELLED if row["status"] == "cancelled" else Change.BACK_ON]
+            ]
+            await texting.correct(conn, runtime, alert, await readers.of_sessions(conn, sessions, today), now)

@@ -8,15 +8,17 @@ from asyncpg import Record
 
 from nhip.base.errors import InvalidError, NotFoundError
 from nhip.base.i18n import N_, Text
-from nhip.base.permissions import Scope
+from nhip.base.permissions import Permission, Scope
 from nhip.calendar import news
 from nhip.calendar.listings import MISSING
 from nhip.calendar.news import Hearers, NotifyOptions
+from nhip.calendar.revisions import ItemChange
 from nhip.runtime import Runtime
 from nhip.school import edits
 from nhip.school.batch import Batch
 from nhip.school.entities.base import Entity
 from nhip.school.entities.courses import SESSIONS
+from nhip.school.timetable import closure_alerts
 from nhip.school.timetable.questions import QuestionsError
 
 Values = Mapping[str, Any]
@@ -39,6 +41,8 @@ class Editor:
         self.conn, self.config, self.now = edit.conn, edit.config, edit.now
         self.scope, self.runtime = edit.scope, edit.runtime
         self._answered: list[str] = []
+        self.by_hand: list[ItemChange] = []
+        """The changes that are to be told, and have no alert of their own."""
         self.zone = self.config.school.zone
 
     async def stored(self, entity: Entity, row_id: str) -> Record:
@@ -91,17 +95,27 @@ class Editor:
             self.ask([Text(warning)])
 
     async def finish(
-        self, action: str, subject: str, detail: Values, notify: NotifyOptions | None = None
+        self,
+        action: str,
+        subject: str,
+        detail: Values,
+        notify: NotifyOptions | None = None,
+        *,
+        has_alert: bool = False,
     ) -> None:
         """The detail has names without values: the log is no place to hand out a meeting link."""
         words = "\n".join(notify.texts) if notify else ""
         if words and await self.conn.fetchval("SELECT holds_meeting_link($1)", words):
             raise InvalidError(N_("The message holds a meeting link, and mail gets forwarded. Take it out."))
+        earlier = len(self._edit.owed)
         await self._edit.finish(action, subject, detail, notify)
+        self.by_hand += [] if has_alert else self._edit.owed[earlier:]
 
 
 @asynccontextmanager
 async def editing(runtime: Runtime, scope: Scope, answer: str | None = None) -> AsyncIterator[Editor]:
     """`answer` has the digests of the questions that a form has answered, or "". A program is not asked."""
     async with edits.editing(runtime, scope) as edit:
-        yield Editor(edit, answer)
+        yield (editor := Editor(edit, answer))
+        if scope.allows(Permission.ALERTS_SEND):
+            await closure_alerts.correct(edit.conn, runtime, editor.by_hand, edit.now)

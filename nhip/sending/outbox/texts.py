@@ -69,9 +69,23 @@ async def cancel(conn: Connection, job: str, numbers: Collection[str] | None = N
     return len(await cancel_where(conn, condition, TEXT_JOBS + job, None if numbers is None else [*numbers]))
 
 
+async def cancel_beginning(conn: Connection, prefix: str) -> None:
+    await cancel_where(conn, "number_id IS NOT NULL AND starts_with(job, $1)", TEXT_JOBS + prefix)
+
+
 async def make_room(conn: Connection, job: str) -> None:
     query = "DELETE FROM outbox WHERE job = $1 AND state IN ('waiting', 'cancelled')"
     await conn.execute(query, TEXT_JOBS + job)
+
+
+async def put_off(conn: Connection, due_before: datetime, until: datetime) -> None:
+    await conn.execute(
+        """UPDATE outbox SET next_try_at = $2 WHERE id IN (
+               SELECT id FROM outbox WHERE state = 'waiting' AND number_id IS NOT NULL AND next_try_at < $1
+               FOR NO KEY UPDATE SKIP LOCKED)""",
+        due_before,
+        until,
+    )
 
 
 async def has_due(conn: Connection, now: datetime) -> bool:

@@ -25,12 +25,18 @@ class Failure(StrEnum):
     """The gateway's phone could not send. Part of a long text may have gone."""
     NO_WEBHOOK = "no_webhook"
     """The provider would not register our webhook, so no STOP can reach us."""
+    SIGNATURE = "signature"
+    """The provider's reports fail our check, and so would a STOP."""
+    UNREAD_REPLIES = "unread_replies"
+    """A restore forgot the latest replies, and the provider does not list them."""
 
 
 FINAL = frozenset({Failure.STOPPED, Failure.BAD_NUMBER, Failure.UNDELIVERED})
 """These end one number's text, and say nothing of the next."""
 OF_THE_ACCOUNT = frozenset({Failure.UNREACHABLE, Failure.LOGIN, Failure.SENDER, Failure.ACCOUNT})
 """The text certainly reached nobody, and none will until this is mended."""
+OF_THE_WEBHOOK = frozenset({Failure.NO_WEBHOOK, Failure.SIGNATURE})
+"""These hold no text back."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
+from uuid import uuid4
 
 from nhip.base.db import Connection
 from nhip.base.errors import InvalidError
@@ -14,7 +15,7 @@ from nhip.sending.context import SendingContext
 from nhip.sending.outbox import texts
 from nhip.sending.outbox.rows import TEXT_JOBS, MailStatus
 from nhip.sending.texts import consent, faults, numbers, providers
-from nhip.sending.texts.failures import Failure
+from nhip.sending.texts.failures import OF_THE_WEBHOOK, Failure
 from nhip.sending.texts.segments import MAX_CHARACTERS
 
 # A row that can no longer go says so, though no worker has come to it yet.
@@ -26,9 +27,11 @@ _RECORDS = """
            CASE WHEN o.state = 'claimed' THEN d.error_code
                 WHEN o.state = 'waiting' AND n.is_stopped THEN 'stopped'
                 WHEN o.state = 'waiting' AND o.next_try_at <= $1
-                THEN coalesce(o.error_code, (SELECT failure FROM text_faults ORDER BY last_at DESC LIMIT 1))
+                THEN coalesce(o.error_code, (SELECT failure FROM text_faults WHERE failure <> ALL($3)
+                                             ORDER BY last_at DESC LIMIT 1))
                 ELSE o.error_code END,
-           o.copy ->> 'body', coalesce(d.sent_at, o.queued_at), d.delivered_at
+           o.copy ->> 'body', coalesce(d.sent_at, o.queued_at), d.delivered_at,
+           CASE WHEN o.state = 'waiting' THEN o.next_try_at END
     FROM outbox o JOIN phone_numbers n ON n.id = o.number_id LEFT JOIN deliveries d ON d.id = o.delivery_id"""
 
 
@@ -41,6 +44,8 @@ class TextRecord(NamedTuple):
     at: datetime
     """When it went, or else when it was queued."""
     delivered_at: datetime | None = None
+    due_at: datetime | None = None
+    """While it waits."""
 
     @property
     def is_told(self) -> bool:
@@ -96,6 +101,15 @@ async def cancel(conn: Connection, job: str, only: Collection[str] | None = None
     return await texts.cancel(conn, job, only)
 
 
+def correction_of(job: str) -> str:
+    """A new job's name."""
+    return f"{job}/{uuid4()}"
+
+
+async def cancel_corrections(conn: Connection, job: str) -> None:
+    await texts.cancel_beginning(conn, f"{job}/")
+
+
 async def make_room(conn: Connection, job: str) -> None:
     """Deletes the job's texts that wait or were stopped, so that their numbers can be queued again."""
     await texts.make_room(conn, job)
@@ -111,7 +125,7 @@ async def of_numbers(conn: Connection, number_ids: Collection[int], now: datetim
 
 
 async def _records(conn: Connection, now: datetime, condition: str, argument: object) -> list[TextRecord]:
-    rows = await conn.fetch(f"{_RECORDS} WHERE {condition}", now, argument)
+    rows = await conn.fetch(f"{_RECORDS} WHERE {condition}", now, argument, list(OF_THE_WEBHOOK))
     return [
         TextRecord(number, MailStatus(status), Failure(why) if why else None, *rest)
         for number, status, why, *rest in rows

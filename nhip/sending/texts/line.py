@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Self
 
 import httpx2
@@ -65,6 +66,16 @@ class Line:
         except (httpx2.HTTPError, TimeoutError):
             return False
         return True
+
+    async def replies(self, since: datetime) -> list[Reply] | TextRefused:
+        try:
+            async with asyncio.timeout(self._account.timeout):
+                return await self._provider.list_replies(self._client, self._account, since)
+        except httpx2.HTTPStatusError as error:
+            status = error.response.status_code
+            return TextRefused(Failure.LOGIN if status == 401 else Failure.REFUSED, f"HTTP {status}")
+        except (httpx2.HTTPError, TimeoutError, ValueError) as error:
+            return TextRefused(Failure.NO_ANSWER, type(error).__name__)
 
     async def dated(self, reply: Reply) -> Reply:
         """Asks the provider when a reply was sent. It stays undated if there is no answer."""

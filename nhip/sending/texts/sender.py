@@ -18,7 +18,7 @@ from nhip.sending.claim_batcher import PATIENCE_SECONDS, RETRY_SECONDS
 from nhip.sending.context import SendingContext
 from nhip.sending.outbox import texts
 from nhip.sending.outcomes import InDoubt
-from nhip.sending.texts import account, attempts, faults, jobs
+from nhip.sending.texts import account, attempts, faults, jobs, replies
 from nhip.sending.texts.attempts import Attempt
 from nhip.sending.texts.failures import Failure, TextOutcome, TextRefused
 from nhip.sending.texts.line import Line
@@ -28,6 +28,8 @@ RUN_SECONDS = 30
 IN_FLIGHT = 10
 """The most texts that one worker's crash can leave in doubt."""
 LONGEST_PAUSE = 1.0
+LEFTOVERS_HOUR = 6
+READ_REPLIES_EVERY = timedelta(minutes=5)
 MAX_UNEXPLAINED = 3
 """So many silences or unknown refusals in a row are the account's fault."""
 
@@ -45,6 +47,10 @@ async def send_due(context: SendingContext, should_stop: Callable[[], bool] = la
         if not await has_due(conn, await context.clock.now(conn)) or await disk.is_full(conn):
             return
         login = await account.current(conn, context.config, context.secrets)
+    if not await replies.catch_up(context, READ_REPLIES_EVERY):
+        async with context.pool.acquire() as conn:
+            await faults.make_all_wait(conn, await context.clock.now(conn))
+        return
     async with Line(context.config, login) as line:
         await TextRun(context, line).send_all(should_stop)
 
@@ -84,6 +90,10 @@ class TextRun:
         """Also returns the seconds until the next may go, or None if the pace is not what it waits for."""
         await lock_texts(conn)
         config, now = self._context.config, await self._context.clock.now(conn)
+        # The daily limit is renewed at midnight, which is no time for what is left of yesterday.
+        today = config.school.day_of(now)
+        if now < (morning := config.school.at(today, LEFTOVERS_HOUR)):
+            await texts.put_off(conn, config.school.at(today, 0) - timedelta(hours=1), morning)
         if not await has_due(conn, now):
             return [], None
         # After a fault, one text at a time finds out whether it is over.

@@ -8,7 +8,7 @@ from nhip.base.permissions import Permission, Scope
 from nhip.sending import pace
 from nhip.sending.context import SendingContext
 from nhip.sending.outbox import MailStatus, texts
-from nhip.sending.texts import account, attempts, consent, faults, jobs
+from nhip.sending.texts import account, attempts, consent, faults, jobs, replies
 from nhip.sending.texts.failures import Failure, TextRefused
 from nhip.sending.texts.jobs import TextRecord
 from nhip.sending.texts.line import Line
@@ -27,6 +27,7 @@ async def send(context: SendingContext, scope: Scope, number: str, body: str) ->
             conn, context, job, {number: body}, now=now, useful_until=now + USEFUL_FOR, to_staff=True
         )
         await lock_texts(conn)
+        await replies.take_as_read(conn)
         rows = await texts.of_job(conn, job)
         if not rows:
             obstacles = await consent.obstacles(conn, context, [number], to_staff=True)

@@ -9,7 +9,7 @@ import pytest
 from nhip.insight.readiness import checklist, monitor
 from nhip.insight.readiness.checks import Snapshot
 from nhip.insight.readiness.results import CheckResult, CheckStatus
-from nhip.sending.texts import sender
+from nhip.sending.texts import replies, sender
 from tests.support.forms import submit
 from tests.support.texts import AN, BINH, BOTH_PROVIDERS, CHI, consenting
 
@@ -50,6 +50,29 @@ async def test_a_wrong_token_shows_on_the_home_page_until_a_good_one_is_entered(
     assert "The token was not changed" in await send(admin, "token", token="a-slip", number=AN)
     assert "took a test text" in await send(admin, "test", number=BINH)
     assert [text.to for text in carrier.texts] == [AN, BINH]
+
+
+@BOTH_PROVIDERS
+async def test_a_wrong_token_is_noticed_though_no_text_is_sent(admin, carrier, runtime):
+    good, carrier.token = carrier.token, "another"
+    await replies.catch_up(runtime, timedelta())
+    assert "refuses the login" in (await admin.get("/admin")).text
+    carrier.token = good
+    await replies.catch_up(runtime, timedelta())
+    assert "refuses the login" not in (await admin.get("/admin")).text
+
+
+@BOTH_PROVIDERS
+async def test_a_refused_report_shows_only_if_it_names_our_text(admin, client, carrier):
+    await send(admin, "test", number=AN)
+    report = carrier.report(carrier.texts[0], "delivered")
+    for call, is_shown in (
+        (carrier.reply(AN, "STOP") | {"headers": {}}, False),
+        (report | {"headers": {}}, True),
+        (report, False),
+    ):
+        await client.post(**call)
+        assert ("signature does not fit" in (await admin.get("/admin")).text) == is_shown
 
 
 async def test_an_unregistered_sender_shows_with_its_fix(admin, carrier):

@@ -180,3 +180,12 @@ async def test_no_count_of_mail_sees_a_text(texting, carrier, runtime, db):
     await texting.queue(AN, BINH, CHI)
     assert sorted(await texting.send()) == ["failed bad_number", "unknown", "waiting refused"]
     assert await figures() == before
+
+
+async def test_what_is_left_of_yesterday_waits_for_the_morning(texting, runtime, db):
+    now = await runtime.clock.now(db)
+    await jobs.queue(db, runtime, "closure", {AN: "Closed"}, now=now, useful_until=now + timedelta(days=2))
+    assert await texting.send(after_minutes=18 * 60 + 1) == ["waiting"]
+    await texting.queue(BINH, job="urgent")
+    assert await texting.send(job="urgent") == ["sent"]
+    assert await texting.send(after_minutes=6 * 60) == ["sent"]

@@ -8,6 +8,7 @@ import pytest
 
 from nhip.base.permissions import COMMAND_LINE
 from nhip.daily import tick
+from nhip.daily.dispatch import restore
 from nhip.privacy import disclosure, erasure, subjects
 from nhip.school.doubles import references
 from nhip.sending.texts import consent, faults, numbers, sender, trial
@@ -161,3 +162,39 @@ async def test_old_texts_are_deleted_with_the_numbers_that_only_they_named(texti
     assert await db.fetchval("SELECT count(*) FROM deliveries") == 0
     assert await tables_holding(db, "84912340000") == await tables_holding(db, "Closed today") == []
     assert await texting.obstacle(AN) is None
+
+
+@BOTH_PROVIDERS
+async def test_a_stop_that_no_webhook_brought_is_read_before_a_text_goes(texting, carrier):
+    for number, body in ((AN, "Dừng"), (BINH, "STOP"), (BINH, "START")):
+        carrier.reply(number, body)
+    await texting.queue(AN, BINH)
+    assert await texting.send() == ["suppressed stopped", "sent"]
+
+
+@pytest.mark.parametrize("text_provider", ["android_gateway"])
+@pytest.mark.parametrize("lists_replies", [True, False])
+async def test_no_text_goes_after_a_restore_until_the_replies_are_read(
+    texting, carrier, runtime, db, lists_replies
+):
+    carrier.lists_replies = lists_replies
+    await texting.queue(CHI, job="before")
+    assert await texting.send(job="before") == ["sent"]
+    carrier.reply(AN, "STOP")
+    await restore.pause(db, runtime.config, await runtime.clock.now(db))
+    await texting.queue(AN, BINH)
+    if not lists_replies:
+        assert await texting.send() == ["waiting unread_replies"] * 2
+        await consenting(runtime, {"an": AN}, granted=False)
+        await trial.send(runtime, COMMAND_LINE, CHI, "Test")
+    assert (await texting.send())[1] == "sent"
+    assert AN not in [text.to for text in carrier.texts] and not await faults.current(db)
+
+
+@pytest.mark.parametrize("code", [21635, 21408, 21703])
+async def test_one_numbers_refusal_holds_up_no_other(texting, carrier, db, code):
+    carrier.answers += [(400, code)]
+    await texting.queue(AN, job="first")
+    await texting.send()
+    await texting.queue(BINH)
+    assert (await texting.send(), await faults.current(db)) == (["sent"], None)

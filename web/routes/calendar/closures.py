@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from nhip.base.permissions import Permission
 from nhip.calendar.items import Appointment
-from nhip.school.timetable import closing, closure_reports, closures
+from nhip.school.timetable import closing, closure_alerts, closure_reports, closures
 from nhip.school.timetable.edit_models import Reason
 from nhip.sending import stop_all
 from nhip.sending.outbox import MailStatus
@@ -35,6 +35,7 @@ async def closure_page(call: Call, closure_id: Id) -> Response:
             form=FormState.showing({}),
             closure=report,
             more_texts=more_texts,
+            reversal_texts=await closure_alerts.preview_reversal(conn, call.runtime, stored, now),
             sessions=await closures.sessions(conn, stored),
             still_on=await closure_reports.still_on(conn, call.config, stored, now),
             span_of=lambda row: Appointment.of(row, call.config.school.zone).span,

@@ -2,6 +2,8 @@
 
 import hmac
 import re
+from datetime import UTC, datetime
+from itertools import count
 
 import httpx2
 from pydantic import AliasChoices, Field, TypeAdapter
@@ -40,7 +42,15 @@ class GatewayEvent(Json):
     payload: GatewayPayload = GatewayPayload()
 
 
+class GatewayMessage(Json):
+    sender: Text
+    text: str = Field(validation_alias="contentPreview")
+    created_at: Moment = Field(validation_alias="createdAt")
+
+
 _EVENT = TypeAdapter(GatewayEvent)
+_INBOX = TypeAdapter(list[GatewayMessage])
+PAGE_SIZE = 500
 
 
 async def post(client: httpx2.AsyncClient, account: Sms, text: OutgoingText, webhook: str) -> httpx2.Response:
@@ -59,6 +69,22 @@ async def register(client: httpx2.AsyncClient, webhook: str) -> None:
     for event in ("received", "sent", "delivered", "failed"):
         hook = {"id": f"nhip-{event}", "url": webhook, "event": f"sms:{event}"}
         (await client.post("/webhooks", json=hook)).raise_for_status()
+
+
+async def list_replies(client: httpx2.AsyncClient, account: Sms, since: datetime) -> list[Reply]:
+    query = {"type": "SMS", "from": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", "limit": str(PAGE_SIZE)}
+    found: list[GatewayMessage] = []
+    for offset in count(step=PAGE_SIZE):
+        response = await client.get("/inbox", params=query | {"offset": str(offset)})
+        found += (page := _INBOX.validate_json(response.raise_for_status().content))
+        if len(page) < PAGE_SIZE:
+            break
+    # The app makes its ids from the content, so the time is what tells one STOP from the next.
+    return [
+        Reply(each.created_at.isoformat(), each.sender, keyword, each.created_at)
+        for each in found
+        if (keyword := keywords.find(each.text))
+    ]
 
 
 def read_answer(response: httpx2.Response, text: OutgoingText) -> TextOutcome:
@@ -101,5 +127,6 @@ PROVIDER = TextProvider(
     post=post,
     read_answer=read_answer,
     read_webhook=read_webhook,
+    list_replies=list_replies,
     register=register,
 )

@@ -63,6 +63,8 @@ class TextProvider:
     """It is given no 429 and no 5xx."""
     read_webhook: Callable[[Sms, TextWebhookCall], Report | Reply | None]
     """Raises NotAuthenticError. None is an event that changes nothing."""
+    list_replies: Callable[[httpx2.AsyncClient, Sms, datetime], Awaitable[list[Reply]]]
+    """Each STOP and START since that time."""
     look_up_time: Callable[[httpx2.AsyncClient, Sms, str], Awaitable[datetime]] | None = None
     """For a provider whose webhook does not say when a reply was sent."""
     register: Callable[[httpx2.AsyncClient, str], Awaitable[None]] | None = None

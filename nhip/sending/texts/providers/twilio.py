@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import parse_qsl, quote, urlsplit
 
 import httpx2
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from nhip.config.mail import is_loopback
 from nhip.config.sms import Sms
@@ -28,12 +28,13 @@ from nhip.sending.texts.providers.provider import (
 )
 
 LONGEST_VALIDITY = 36000
+# 21408, 21612, 21659 and 21703 are left out: they may hold for one country, and others must not wait.
 _CODES = {
     Failure.STOPPED: "21610",
-    Failure.BAD_NUMBER: "21211 21214 21217 21614 30005 30006",
+    Failure.BAD_NUMBER: "21211 21214 21217 21614 21635 30005 30006",
     Failure.LOGIN: "20003 20404",
-    Failure.SENDER: "21212 21603 21606 21659 21660 21701 21703 21704 30032 30034",
-    Failure.ACCOUNT: "20005 21608 30002",
+    Failure.SENDER: "21212 21603 21606 21657 21660 21661 21701 21704 21705 30032 30034",
+    Failure.ACCOUNT: "10001 20005 21608 30002",
 }
 _FAILURES = {code: failure for failure, codes in _CODES.items() for code in codes.split()}
 
@@ -42,6 +43,21 @@ class TwilioAnswer(BaseModel):
     sid: str | None = None
     code: int | None = None
     date_created: str = ""
+
+
+class TwilioMessage(BaseModel):
+    sid: str
+    direction: str
+    number: str | None = Field(None, validation_alias="from")
+    to: str | None = None
+    messaging_service_sid: str | None = None
+    body: str | None = None
+    date_created: str
+
+
+class TwilioPage(BaseModel):
+    messages: list[TwilioMessage]
+    next_page_uri: str | None = None
 
 
 def _messages(account: Sms) -> str:
@@ -98,9 +114,32 @@ def read_webhook(account: Sms, call: TextWebhookCall) -> Report | Reply | None:
 
 async def look_up_time(client: httpx2.AsyncClient, account: Sms, sid: str) -> datetime:
     response = (await client.get(f"{_messages(account)}/{quote(sid, safe='')}.json")).raise_for_status()
-    created = parsedate_to_datetime(TwilioAnswer.model_validate_json(response.content).date_created)
-    # It is cut to whole seconds, so this is the latest that it can have been.
-    return created.astimezone(UTC) + timedelta(seconds=1)
+    return _latest(TwilioAnswer.model_validate_json(response.content).date_created)
+
+
+def _latest(created: str) -> datetime:
+    """It is cut to whole seconds, so this is the latest that it can have been."""
+    return parsedate_to_datetime(created).astimezone(UTC) + timedelta(seconds=1)
+
+
+async def list_replies(client: httpx2.AsyncClient, account: Sms, since: datetime) -> list[Reply]:
+    query = {"DateSent>": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", "PageSize": "1000"}
+    query |= {"To": account.sender} if account.sender.startswith("+") else {}
+    found: list[Reply] = []
+    while query:
+        response = (await client.get(f"{_messages(account)}.json", params=query)).raise_for_status()
+        page = TwilioPage.model_validate_json(response.content)
+        found += [
+            Reply(each.sid, each.number or "", keyword, _latest(each.date_created))
+            for each in page.messages
+            # A "yes" to another of the account's numbers is no START.
+            if each.direction == "inbound"
+            and account.sender in (each.to, each.messaging_service_sid)
+            and (keyword := keywords.find(each.body or ""))
+        ]
+        query = dict(parse_qsl(urlsplit(page.next_page_uri or "").query))
+    # The newest comes first, and two may share a second.
+    return found[::-1]
 
 
 PROVIDER = TextProvider(
@@ -109,6 +148,7 @@ PROVIDER = TextProvider(
     post=post,
     read_answer=read_answer,
     read_webhook=read_webhook,
+    list_replies=list_replies,
     look_up_time=look_up_time,
     acknowledgement=("<Response/>", "text/xml"),
 )
