@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
+from functools import cache
 from typing import Any, Literal, Self
 
 from asyncpg import Record
 
-from nhip.base.i18n import N_, Joined, Text
+from nhip.base.i18n import N_, Joined, Text, installed
 from nhip.calendar import substitutes
 from nhip.calendar.times import Span, all_day_span, event_span, session_span
 from nhip.calendar.viewers import MAY_TEACH
@@ -38,6 +39,19 @@ WITHOUT_LINKS = f"""
 """
 
 
+USUAL_SLOT_TITLE = N_("Conference")
+
+
+@cache
+def _usual_slot_titles() -> set[str]:
+    return {Text(USUAL_SLOT_TITLE).worded(locale) for locale in installed()}
+
+
+def for_any_reader(title: str) -> Text | str:
+    """The title that Nhịp suggests for slots is translated. One that somebody typed stays as it is."""
+    return Text(USUAL_SLOT_TITLE) if title in _usual_slot_titles() else title
+
+
 class Via(StrEnum):
     """Why an item is shown. When several reasons hold, the first of these is given."""
 
@@ -63,8 +77,8 @@ class PrivateLesson:
 
     def for_family(self, subject: str) -> Text | str:
         if not self.mentor:
-            return subject
-        return Text(N_("%(subject)s with %(mentor)s"), subject=subject, mentor=self.mentor)
+            return for_any_reader(subject)
+        return Text(N_("%(subject)s with %(mentor)s"), subject=for_any_reader(subject), mentor=self.mentor)
 
     def for_mentor(self, subject: str) -> str:
         return f"{subject}: {self.learner}" if self.learner else subject

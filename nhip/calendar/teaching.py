@@ -51,7 +51,7 @@ async def classes(conn: Connection, scope: Scope) -> list[TaughtClass]:
         """SELECT c.id, office_title(c.title, c.private_learner_id, NULL), count(*),
                   c.private_learner_id IS NOT NULL
            FROM courses c JOIN course_followers f ON f.course_id = c.id AND f.via = 'self'
-           WHERE c.id = ANY ($1) GROUP BY c.id ORDER BY 2, 1""",
+           WHERE c.id = ANY ($1) AND c.booker_id IS NULL GROUP BY c.id ORDER BY 2, 1""",
         scope.course_ids,
     )
     return [TaughtClass(*row) for row in rows]

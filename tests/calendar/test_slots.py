@@ -217,7 +217,8 @@ async def test_a_mentor_keeps_her_own_slots_and_a_family_is_told_of_a_withdrawal
     assert "The booking for Lê An will be cancelled." in asked.text and await held(mai) == ["16:00"]
     assert "being emailed: 1." in (await submit(hung, asked, "withdraw", slot_id=first)).text
     await timetable.wait(minutes=30)
-    assert [each.to for each in smtp.mails] == ["mai@example.com"] and "huỷ" in smtp.mails[0].subject
+    assert [each.to for each in smtp.mails] == ["mai@example.com"] 
+    assert smtp.mails[0].subject == "Đã huỷ lịch hẹn: Gặp phụ huynh với Phạm Hùng"
     await submit(hung, page, "/withdraw-free?mentor_id=hung")
     assert await free(mai) == []
 

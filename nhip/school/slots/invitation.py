@@ -9,6 +9,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_, Joined, Text
 from nhip.base.permissions import Scope
+from nhip.calendar.items import for_any_reader
 from nhip.config.school import School
 from nhip.mail.writing import LONGEST_SUBJECT, WrittenText
 from nhip.notices import drafts
@@ -40,7 +41,7 @@ def _worded(tags: Collection[str]) -> list[str]:
 
 
 def _text(lines: Sequence[Line], url: str, locale: str) -> WrittenText:
-    titles = Joined(", ", list(dict.fromkeys(line.title for line in lines)))
+    titles = Joined(", ", [for_any_reader(title) for title in sorted({line.title for line in lines})])
     subject = Text(N_("%(title)s: book your time"), title=titles).worded(locale)
     days = Text(N_("There are times to book on %(days)s."), days=questions.days({line.day for line in lines}))
     link = Text(N_("Choose a time")).worded(locale)

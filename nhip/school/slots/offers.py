@@ -10,6 +10,7 @@ from nhip.base.errors import BadValueError, ConflictError, ForbiddenError, Inval
 from nhip.base.i18n import N_, Text
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar import lapsed_bookings, listings
+from nhip.calendar.items import USUAL_SLOT_TITLE
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.times import Span, session_span
 from nhip.runtime import Runtime
@@ -22,7 +23,6 @@ from nhip.school.timetable.edit_models import Date, Strict, Time, Words
 from nhip.school.timetable.editor import Editor, editing
 from nhip.sending import due_work
 
-USUAL_TITLE = N_("Conference")
 MAX_MENTORS = 200
 PersonId = Annotated[str, Field(max_length=200)]
 
@@ -82,7 +82,7 @@ async def offer(runtime: Runtime, scope: Scope, wish: Offer) -> Offered:
         names = {each.id: each.name or each.id for each in await listings.mentors(conn, editor.scope)}
         if not mentor_ids or not mentor_ids <= names.keys():
             raise InvalidError(N_("Choose at least one mentor, and only mentors who are active."))
-        title = wish.title or Text(USUAL_TITLE).worded(editor.config.school.locale)
+        title = wish.title or Text(USUAL_SLOT_TITLE).worded(editor.config.school.locale)
         await _require_bookable(editor, title, wish)
         stretch = session_span(wish.date, wish.start_time, wish.end_time, zone)
         if stretch.ends_at <= editor.now:

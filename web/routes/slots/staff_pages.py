@@ -10,6 +10,7 @@ from nhip.base.errors import ConflictError, InvalidError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.calendar import listings
+from nhip.calendar.items import USUAL_SLOT_TITLE
 from nhip.members import settings
 from nhip.school.slots import families, invitation, offers, sheets, store
 from nhip.school.slots.booking import Pick
@@ -76,7 +77,7 @@ async def _sheets_page(call: Call, query: Shown, form: AskingForm) -> Response:
 
 @page("GET", PATH + "/new", Permission.SESSIONS_EDIT, mentors=True)
 async def offer_page(call: Call, query: OfMentor) -> Response:
-    usual = {"title": call.gettext(offers.USUAL_TITLE), "minutes": USUAL_MINUTES}
+    usual = {"title": call.gettext(USUAL_SLOT_TITLE), "minutes": USUAL_MINUTES}
     chosen = [query.mentor_id] if query.mentor_id else []
     return await _offer_page(call, FormState.showing(usual | {"mentor_ids": chosen, "everyone": False}))
 
