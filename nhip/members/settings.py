@@ -124,7 +124,7 @@ class Settings(BaseModel):
     roundup_hour: Count = Field(
         17, ge=0, le=23, description="The hour at which posts and class reminders go, as one roundup."
     )
-    booking_mail: bool = Field(False, description="Whether whoever books an event gets a receipt.")
+    booking_mail: bool = Field(False, description="Whether whoever books an event or a slot is mailed.")
     mentor_tools: bool = Field(False, description="Whether mentors can see and run their own classes.")
     weekly_summary: bool = Field(False, description="Whether admins get a summary of the week each Monday.")
     signup: bool = Field(False, description="Whether anyone can ask to subscribe at /subscribe.")

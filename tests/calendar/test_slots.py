@@ -7,8 +7,8 @@ import asyncpg
 import pytest
 
 from nhip.base.permissions import COMMAND_LINE
-from nhip.calendar import class_reminders
 from nhip.daily import retention
+from nhip.notices.roundups import evening
 from nhip.privacy import disclosure, erasure, subjects
 from nhip.school.slots import mail
 from tests.support.forms import submit
@@ -217,7 +217,7 @@ async def test_a_mentor_keeps_her_own_slots_and_a_family_is_told_of_a_withdrawal
     assert "The booking for Lê An will be cancelled." in asked.text and await held(mai) == ["16:00"]
     assert "being emailed: 1." in (await submit(hung, asked, "withdraw", slot_id=first)).text
     await timetable.wait(minutes=30)
-    assert [each.to for each in smtp.mails] == ["mai@example.com"] 
+    assert [each.to for each in smtp.mails] == ["mai@example.com"]
     assert smtp.mails[0].subject == "Đã huỷ lịch hẹn: Gặp phụ huynh với Phạm Hùng"
     await submit(hung, page, "/withdraw-free?mentor_id=hung")
     assert await free(mai) == []
@@ -253,7 +253,7 @@ async def test_a_booker_is_reminded_once(
     smtp.clear()
     for _ in range(3):
         await timetable.wait(hours=1)
-        for ask in (class_reminders.ask_if_due, mail.ask_for_reminders):
+        for ask in (evening.ask_if_due, mail.ask_for_reminders):
             await ask(db, config, await timetable.runtime.clock.now(db))
     assert ["Talk" in each.text for each in smtp.to("mai@example.com")] == [True]
 

@@ -204,16 +204,6 @@ async def let_go(conn: Connection, session_ids: Collection[str]) -> None:
     )
 
 
-async def let_go(conn: Connection, session_ids: Collection[str]) -> None:
-    """Keeps a reversal from putting these sessions back on."""
-    await conn.execute(
-        """UPDATE closures SET session_ids = ARRAY(SELECT unnest(session_ids) EXCEPT SELECT unnest($1::text[])),
-                               held_ids = ARRAY(SELECT unnest(held_ids) EXCEPT SELECT unnest($1::text[]))
-           WHERE reversed_at IS NULL AND session_ids || held_ids && $1""",
-        session_ids,
-    )
-
-
 async def set_silent(conn: Connection, closure_id: int, is_silent: bool) -> None:
     await conn.execute("UPDATE closures SET is_silent = $2 WHERE id = $1", closure_id, is_silent)
 
