@@ -251,6 +251,12 @@ class RandomSchool:
             await self.written()
         return table
 
+    async def update(self, table, id_, values):
+        self.rows[table][id_,] |= values
+        await put(self.db, table, (id_,), self.rows[table][id_,])
+        await self.written()
+        self._note_mailboxes()
+
     async def _erase(self):
         """Then an old file brings everyone back, and makes the erased person an active guardian again."""
         gone, before, held = self.rng.choice(PEOPLE[:4]), self.addresses, self.rows["held"]
@@ -431,6 +437,70 @@ async def test_no_page_or_mail_shows_a_name_title_or_link_to_the_wrong_address(
                 assert found <= {each for each in allowed if each and each.startswith(("name", "title"))}
                 seen["mails"] += len(found)
     assert min(seen["pages"], seen["mails"]) > 20 and school.done["erasures"] and school.done["moves"]
+
+
+def taught(school, address_id):
+    """The courses of which the address may see a list, and the names on those lists."""
+    people = school["people"]
+    here = [p for p in PEOPLE if people[p,]["address_id"] == address_id and people[p,]["status"] == "active"]
+    # Nobody here has a birth date, so whoever has or had a guardian is a child.
+    if any(learner in here for _, learner in school["guardians"]):
+        return set(), set()
+    me = [p for p in here if people[p,]["segment"] == "account" and people[p,]["role"] != "member"]
+    courses = {id_ for (id_,), row in school["courses"].items() if row["mentor_id"] in me}
+    courses |= {row["course_id"] for row in school["sessions"].values() if row["mentor_id"] in me}
+    learners = {
+        p
+        for (p, course), row in school["enrollments"].items()
+        if course in courses and row["status"] in ("active", "paused")
+    }
+    guardians = {
+        g for (g, p), row in school["guardians"].items() if p in learners and row["status"] == "active"
+    }
+    return courses, {*learners, *guardians, *(PRIVATE.get(course) for course in courses)}
+
+
+@pytest.mark.parametrize("seed", [6, 7])
+async def test_a_mentor_or_a_substitute_is_shown_nothing_beyond_her_classes(
+    runtime, db, seed, set_clock, signed_in
+):
+    await set_clock("2026-03-03T17:10")
+    school = RandomSchool(runtime, db, seed)
+    await school.create()
+    await settings.write(db, {"mentor_tools": True}, "test", NOW)
+    paths = [
+        *("/teaching", "/admin/notices/new"),
+        *(f"{start}/{id_}" for start in ("/teaching/classes", "/api/admin/rosters") for id_ in COURSES),
+        *(f"/teaching/{page}/{id_}" for page in ("sessions", "cancel") for id_ in SESSIONS),
+    ]
+    seen = Counter()
+    for turn in range(4):
+        for _ in range(6):
+            await school.change()
+        # Only p0 and p3 are nobody's children. Left to chance, they would seldom teach.
+        for person, address in zip(("p0", "p3"), school.addresses[turn:], strict=False):
+            teacher = {"role": "mentor", "status": "active", "segment": "account", "address_id": address.id}
+            await school.update("people", person, teacher)
+        await school.update("courses", COURSES[turn], {"mentor_id": "p0"})
+        await school.update("sessions", SESSIONS[turn], {"mentor_id": "p3"})
+        for address in school.addresses[turn : turn + 2]:
+            courses, names = taught(school.rows, address.id)
+            allowed = school.may_read(address.id) | {f"name-{p}" for p in names}
+            allowed |= {each for id_ in courses for each in (f"title-{id_}", link(id_))}
+            # The editor offers the events that any mail may show.
+            allowed |= {
+                f"title-{id_}" for (id_,), row in school.rows["events"].items() if not row["group_id"]
+            }
+            member = await signed_in(address.email)
+            for path in paths:
+                response = await member.get(path, follow_redirects=True)
+                assert response.status_code in (200, 403, 404), path
+                assert secrets_in(response.text) <= allowed, (address, path)
+                if path.endswith(tuple(COURSES)) and response.is_success:
+                    assert path[-2:] in courses
+                    seen["lists"] += 1
+                seen["refusals"] += not response.is_success
+    assert seen["lists"] > 3 and seen["refusals"] > 20
 
 
 async def test_a_revoked_guardian_whose_child_uses_his_address_sees_nothing_of_her(
