@@ -1,6 +1,6 @@
 """Names the function that runs each topic of due work. Each becomes an activity of its topic's name."""
 
-from nhip.calendar import lapsed_bookings, notices, reminders
+from nhip.calendar import lapsed_bookings, notices, reminders, welcomes
 from nhip.feedback import tasks
 from nhip.insight import weekly_summary
 from nhip.notices import owed_mail
@@ -19,6 +19,7 @@ HANDLERS = {
     reminders.TOPIC: reminders.send,
     slot_mail.REMINDER_TOPIC: slot_mail.remind,
     weekly_summary.TOPIC: weekly_summary.send,
+    welcomes.TOPIC: welcomes.send_rest,
     "feedback.brake": tasks.tell_operators,
     "feedback.settle": tasks.settle,
 }

@@ -14,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 from temporalio.client import Client
 
 from nhip.mail import branding
+from nhip.mail.links import WELCOME_PATH
 from nhip.runtime import Runtime
 from web import guards, inputs, passkey_prompt
 from web.call import Call
@@ -29,6 +30,8 @@ CONTENT_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' https: data:; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+# A browser applies form-action to each redirect, and a welcome's lead on through a calendar's own sign-in.
+WELCOME_POLICY = CONTENT_POLICY.replace("form-action 'self'", "form-action 'self' https: webcal:")
 # Only the staff's pages run scripts, and only our own files. A recipient's page runs none.
 SCRIPTED_PATHS = ("/admin", passkey_prompt.PATH)
 CONSOLE_POLICY = f"{CONTENT_POLICY}; script-src 'self'; connect-src 'self'"
@@ -155,6 +158,8 @@ def _finished(call: Call, response: Response) -> Response:
     referrer = "no-referrer" if call.route.access is Access.SIGNED else "same-origin"
     if call.route.is_page and call.route.path.startswith(SCRIPTED_PATHS):
         response.headers.setdefault("Content-Security-Policy", CONSOLE_POLICY)
+    if call.route.path == WELCOME_PATH:
+        response.headers.setdefault("Content-Security-Policy", WELCOME_POLICY)
     for name, value in (*HEADERS.items(), ("Referrer-Policy", referrer)):
         response.headers.setdefault(name, value)
     secure = call.config.school.public_url.startswith("https:")

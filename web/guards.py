@@ -19,6 +19,7 @@ BROWSER_COOKIE = "nhip_signing_in"
 """Tells a second tap on “Sign in” from someone else's use of the same code."""
 CHALLENGE = {"WWW-Authenticate": "Bearer"}
 ASK_FOR_PASSKEY = N_("You have a passkey, so a mailed code alone does not open the console.")
+ASK_FOR_CODE = N_("A welcome's link opens only your calendar. Sign in with a code for this.")
 NOT_A_MENTOR = N_(
     "This page is for mentors, once the school has switched it on. A mentor needs an email address that no"
     " child shares. Ask the office."
@@ -106,6 +107,8 @@ def authorise(call: Call) -> None:
         raise HttpError(401, "unauthenticated", N_("Sign in, or send a bearer token."), headers=CHALLENGE)
     if wants_passkey(access, caller):
         raise HttpError(401, "passkey_required", ASK_FOR_PASSKEY, headers=CHALLENGE)
+    if caller.needs_code and access is not Access.PERSON:
+        raise HttpError(401, "unauthenticated", ASK_FOR_CODE, headers=CHALLENGE)
     if access is Access.PERSON and not caller.person_ids:
         raise HttpError(403, "forbidden", N_("Only a signed-in member with an active account can do this."))
     if access is Access.MENTOR and not caller.teaching:

@@ -18,6 +18,8 @@ class Caller:
     given_name: str | None = None
     lacks_passkey: bool = False
     """She has a role and a passkey, and signed in by a mailed code alone. So `scope` allows nothing."""
+    needs_code: bool = False
+    """She has a role or classes, and came by a welcome's link, which opens neither."""
     teaching: Scope | None = None
     """A mentor's rights to her own classes. They stay apart from her role's, so that neither widens."""
 

@@ -19,6 +19,7 @@ class Proof(StrEnum):
     PASSKEY = "passkey"
     RECOVERY_CODE = "recovery_code"
     SERVER_LINK = "server_link"
+    WELCOME_LINK = "welcome_link"
 
 
 # Others may read a mailbox, or the copies that a provider keeps of what it sent.
@@ -62,18 +63,17 @@ async def start(
         proof,
         passkey_id,
     )
-    if config.calendar.signs_of_life:
-        await conn.execute(
-            "INSERT INTO last_sign_ins VALUES ($1, $2) ON CONFLICT (address_id) DO UPDATE SET at = $2",
-            address_id,
-            now,
-        )
+    await conn.execute(
+        "INSERT INTO last_sign_ins VALUES ($1, $2) ON CONFLICT (address_id) DO UPDATE SET at = $2",
+        address_id,
+        now,
+    )
     return token
 
 
 async def caller_of(conn: Connection, config: Config, token: str, now: datetime) -> Caller | None:
     address = await conn.fetchrow(
-        f"""SELECT a.email, a.id, needs_role, {_LACKS_PASSKEY} AS lacks_passkey
+        f"""SELECT a.email, a.id, needs_role, proof, {_LACKS_PASSKEY} AS lacks_passkey
            FROM logins JOIN addresses a ON a.id = address_id
            WHERE token_hash = $1 AND expires_at > $2 AND a.email IS NOT NULL""",
         digest(token),
@@ -85,6 +85,11 @@ async def caller_of(conn: Connection, config: Config, token: str, now: datetime)
     if caller.person_ids:
         teaching = await mentors.scope_at(conn, config, address["id"], address["email"], now)
         caller = replace(caller, teaching=teaching)
+    if address["proof"] == Proof.WELCOME_LINK:
+        if address["needs_role"] or not caller.person_ids:
+            return None
+        has_rights = bool(caller.scope.permissions or caller.teaching)
+        return replace(caller, scope=Scope(caller.actor), teaching=None, needs_code=has_rights)
     if not caller.scope.permissions:
         return None if address["needs_role"] else caller
     if address["lacks_passkey"]:

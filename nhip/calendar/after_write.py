@@ -3,7 +3,17 @@
 from datetime import datetime
 
 from nhip.base.db import Connection
-from nhip.calendar import bookings, lapsed_bookings, news, notices, reminders, revisions, waiting_mail
+from nhip.calendar import (
+    bookings,
+    lapsed_bookings,
+    news,
+    notices,
+    reminders,
+    revisions,
+    waiting_mail,
+    welcomes,
+)
+from nhip.calendar.absences import mentor_mail
 from nhip.calendar.news import NotifyOptions
 from nhip.calendar.revisions import ItemChange
 from nhip.config import Config
@@ -14,6 +24,8 @@ async def after_people_write(conn: Connection, now: datetime) -> None:
     """The part of `after_write` that a transaction needs if it wrote only people or enrolments."""
     freed = await bookings.release_inactive(conn, now)
     await waiting_mail.recheck(conn, now)
+    await welcomes.withdraw_ended(conn)
+    await mentor_mail.withdraw_outdated(conn)
     await lapsed_bookings.follow(conn, now)
     for event_id in freed:
         await reminders.wake_for_newcomers(conn, now, event_id)
@@ -36,6 +48,8 @@ async def after_write(
         await revisions.new_edition(conn)
         changes = await revisions.save_written(conn, config.school.zone, now)
         await waiting_mail.recheck(conn, now)
+        await welcomes.withdraw_ended(conn)
+        await mentor_mail.follow(conn, config, now)
         await lapsed_bookings.follow(conn, now)
         # Before the changes are followed, so that an event that has just moved waits for the editing to stop.
         await reminders.wake_for_newcomers(conn, now)

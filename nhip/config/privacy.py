@@ -23,6 +23,9 @@ class Privacy(Section):
     keep_posts_days: int = Field(
         180, ge=14, le=3650, description="Days for which a post is kept, and families can read it."
     )
+    keep_absences_days: int = Field(
+        30, ge=1, le=3650, description="Days after its last day for which an absence and its note are kept."
+    )
     keep_signals_days: int = Field(
         180,
         ge=30,

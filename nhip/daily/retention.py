@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 from nhip.alerts import store as alerts
 from nhip.base.db import Connection, changed
-from nhip.calendar import bookings
+from nhip.calendar import bookings, welcomes
+from nhip.calendar.absences import marking as absences
 from nhip.config import Config
 from nhip.importing import history, uploads
 from nhip.notices import drafts
@@ -39,6 +40,8 @@ async def purge(conn: Connection, config: Config, now: datetime) -> dict[str, in
     oldest_slot = config.school.day_of(now) - timedelta(days=config.privacy.keep_slots_days)
     await slot_bookings.forget_before(conn, oldest_slot)
     await slots.forget_before(conn, oldest_slot)
+    await absences.purge(conn, config.school.day_of(now) - timedelta(days=config.privacy.keep_absences_days))
+    await welcomes.purge(conn, now)
     await history.purge(conn, now)
     await uploads.purge(conn, now)
     await drafts.purge(conn, now)

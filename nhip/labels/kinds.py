@@ -20,6 +20,8 @@ KIND = {
     "session_notice": Label(N_("Notice about a session")),
     "waiting_list_notice": Label(N_("Notice to a waiting list")),
     "timetable_notice": Label(N_("Notice about the timetable")),
+    "absence_notice": Label(N_("Word of an absence")),
+    "welcome": Label(N_("Welcome")),
     "class_reminder": Label(N_("Class reminder")),
     "roundup": Label(N_("Roundup")),
     "notice.written": Label(N_("Notice from the office")),

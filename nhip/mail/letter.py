@@ -76,6 +76,8 @@ class Letter:
     """Adds the button that leads to this alert's "Got it"."""
     parts: Sequence[Part] = ()
     """The template's `parts`, each with a `subject` and a `body`. One that does not fit has no body."""
+    welcome_id: UUID | None = None
+    """Signed into `links.welcome` as the mail goes, so that no stored letter can sign anyone in."""
     despite_suppression: bool = False
     """For a colleague's sign-in code: she has to get in to lift a mistaken suppression."""
 

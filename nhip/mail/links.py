@@ -19,10 +19,21 @@ from nhip.config.secrets import Secrets
 from nhip.mail.destinations import usable
 from nhip.mail.errors import BadLink, ExpiredLink
 
-__all__ = ["ALERT_PATH", "PATH", "AlertLink", "BadLink", "CampaignReview", "ExpiredLink", "HoldLink", "Links"]
+__all__ = [
+    "ALERT_PATH",
+    "PATH",
+    "WELCOME_PATH",
+    "AlertLink",
+    "BadLink",
+    "CampaignReview",
+    "ExpiredLink",
+    "HoldLink",
+    "Links",
+]
 
 PATH = "/api/system/email"
 ALERT_PATH = "/a"
+WELCOME_PATH = "/welcome"
 HOLD_EXPIRES_AT_HOUR = 23
 # An alert's token is short, for a text: its ids in 7 bytes, and 8 of signature.
 _ID_BYTES, _CONTACT_BITS = 7, 33
@@ -151,6 +162,14 @@ class Links:
     def read_picture(self, name: str, query: Query) -> UUID:
         self._verify(query.get("s"), "picture", query.get("u", ""), name)
         return UUID(query["u"])
+
+    def welcome(self, welcome_id: UUID) -> str:
+        signature = self._sign("welcome", welcome_id.hex)
+        return f"{self.base.removesuffix(PATH)}{WELCOME_PATH}?w={welcome_id.hex}&s={signature}"
+
+    def read_welcome(self, query: Query) -> UUID:
+        self._verify(query.get("s"), "welcome", query.get("w", ""))
+        return UUID(query["w"])
 
     def alert(self, alert_id: int, channel: Literal["mail", "text"], contact_id: int) -> str:
         ids = ((alert_id * 2 + (channel == "text") << _CONTACT_BITS) + contact_id).to_bytes(_ID_BYTES)

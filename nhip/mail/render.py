@@ -35,10 +35,16 @@ LARGEST_HTML = 95_000
 class RecipientLinks:
     """A template's `links`. With no recipient they lead to the page that explains a preview."""
 
-    def __init__(self, links: Links, public_id: UUID | None) -> None:
-        self._links, self._id = links, public_id
+    def __init__(self, links: Links, public_id: UUID | None, welcome_id: UUID | None = None) -> None:
+        self._links, self._id, self._welcome_id = links, public_id, welcome_id
         self.prefs = links.prefs(public_id) if public_id else links.preview("prefs")
         self.unsubscribe = links.unsubscribe(public_id) if public_id else links.preview("unsubscribe")
+
+    @property
+    def welcome(self) -> str:
+        if self._id and self._welcome_id:
+            return self._links.welcome(self._welcome_id)
+        return self._links.preview("welcome")
 
     @property
     def reconnect_yes(self) -> str:
@@ -284,7 +290,7 @@ class Renderer:
         sample = letter.purpose == Purpose.SAMPLE
         tracked = delivery_id if letter.purpose == Purpose.ENGAGEMENT else None
         reader = letter.recipient.public_id if delivery_id and not sample else None
-        own = RecipientLinks(links, reader)
+        own = RecipientLinks(links, reader, letter.welcome_id)
         writing = Writing.model_validate(letter.data) if letter.template == NOTICE else letter.writing
         content = self._from_writing(letter, writing) if writing else self._from_template(letter, own, given)
         document, values, locale = content

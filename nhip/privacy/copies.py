@@ -20,6 +20,7 @@ from nhip.sending.outbox import copies, texts
 
 # What an operator typed, and what an error quoted: the table, the column and its type.
 FREE_TEXT = (
+    ("absences", "note", "text"),
     ("alert_marks", "actor", "text"),
     ("alerts", "words", "jsonb"),
     ("audit_log", "subject", "text"),

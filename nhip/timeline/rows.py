@@ -45,7 +45,7 @@ TO_READ = {
 }
 """Nobody may read the mail of any other path, since it may hold a code or a token."""
 
-_CONFIRMATIONS = ("sign_in_code", "signup_confirmation", "seat_confirmation")
+_CONFIRMATIONS = ("sign_in_code", "signup_confirmation", "seat_confirmation", "welcome")
 _TIMETABLE = ("session_notice", "timetable_notice")
 _CALENDAR = (*_TIMETABLE, "class_reminder", "booking_receipt", "event_reminder", "waiting_list_notice")
 

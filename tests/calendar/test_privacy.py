@@ -532,3 +532,88 @@ async def test_a_revoked_guardian_whose_child_uses_his_address_sees_nothing_of_h
     await load("people", "id,email\nan,an@example.com")
     assert list(await agenda_of(await signed_in("an@example.com"))) == ["s1", "talk"]
     assert "needing-address" not in (await admin.get("/admin/timetable")).text
+
+
+class SchoolOfFamilies(RandomSchool):
+    """Starts with three parents, a mentor and three children, since chance alone makes few households."""
+
+    async def create(self):
+        await super().create()
+        for n, person in enumerate(PEOPLE):
+            self.rows["people"][person,] = {
+                "address_id": self.addresses[n].id if n < 4 else None,
+                "status": "active",
+                "segment": "account",
+                "role": "mentor" if n == 3 else "member",
+            }
+        for (guardian, learner), row in self.rows["guardians"].items():
+            row["status"] = (
+                "active" if learner >= "p4" and guardian[1] != str(int(learner[1]) - 4) else "revoked"
+            )
+        for course in self.rows["courses"].values():
+            course["mentor_id"] = "p3"
+        for session in SESSIONS[2:]:
+            self.rows["sessions"][session,] |= {"course_id": "c0", "status": "scheduled", "mentor_id": None}
+        for child in PEOPLE[4:]:
+            self.rows["enrollments"][child, "c0"]["status"] = "active"
+        await self._put_all()
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+async def test_an_absence_is_marked_only_by_a_household_and_its_note_read_only_by_its_author_and_mentor(
+    runtime, db, seed, set_clock, signed_in, smtp
+):
+    await set_clock("2026-03-04T08:00")
+    school, authors, seen = SchoolOfFamilies(runtime, db, seed), {}, Counter()
+    await school.create()
+    await settings.write(db, {"mentor_tools": True}, "test", NOW)
+
+    def is_at(person, address):
+        return person and school.rows["people"][person,]["address_id"] == address.id
+
+    def pupils_of(address):
+        """Those in a session that someone at the address teaches."""
+        return {
+            person
+            for session in school.rows["sessions"].values()
+            if is_at(
+                session["mentor_id"] or school.rows["courses"][session["course_id"],]["mentor_id"], address
+            )
+            for (person, course), enrolment in school.rows["enrollments"].items()
+            if (course, enrolment["status"]) == (session["course_id"], "active")
+        }
+
+    for turn in range(4):
+        smtp.clear()
+        for address in school.addresses:
+            member, (learners, *_) = await signed_in(address.email), entitled(school.rows, address.id)
+            for learner in PEOPLE:
+                note = f"note-{len(authors)}"
+                when = school.rng.choice(
+                    [{"first_day": "2026-03-04"}, *({"session_id": s} for s in SESSIONS)]
+                )
+                made = await member.post("/v1/absences", json={"learner_id": learner, "note": note} | when)
+                assert made.status_code in ((201, 403, 404, 409) if learner in learners else (401, 403, 404))
+                if made.status_code == 201:
+                    by = await db.fetchval("SELECT marked_by FROM absences WHERE note = $1", note)
+                    assert is_at(by, address)
+                    authors[note] = by, learner
+        for _ in range(4 if turn else 0):
+            await school.change()
+        await school.written()
+        await run_due(runtime)
+        for address in school.addresses:
+            member, (learners, *_) = await signed_in(address.email), entitled(school.rows, address.id)
+            for path in ("/calendar", "/calendar/absences", "/v1/absences"):
+                text = (await member.get(path)).text
+                assert secrets_in(text) <= school.may_read(address.id)
+                assert set(re.findall(r'"learner_id":"(\w+)"', text)) <= set(learners)
+                for by, learner in map(authors.get, re.findall(r"note-\d+", text)):
+                    assert is_at(by, address) and learner in learners
+                    seen["families"] += 1
+            mails = [mail.text for mail in smtp.to(address.email)]
+            for text in ((await member.get("/teaching")).text, *mails):
+                for _, learner in map(authors.get, re.findall(r"note-\d+", text)):
+                    assert learner in pupils_of(address)
+                    seen["mentors"] += 1
+    assert seen["families"] > 10 and seen["mentors"], seen

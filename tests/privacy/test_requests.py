@@ -30,7 +30,7 @@ IMPERSONAL = """
     erased_names distinct_courses
     alarms last_heartbeat probe_results stored_secrets
     text_faults text_replies
-    alarm_texts last_test_text text_inbox
+    alarm_texts last_test_text office_contact text_inbox
 """
 # These hold copies with no key, and erasure has a step for each.
 SCRUBBED = """
@@ -61,7 +61,7 @@ async def test_an_export_holds_their_rows_and_no_credential_link_or_stranger(sch
     held = await disclosure.disclose(db, COMMAND_LINE, await subjects.by_address(db, "Sam@Example.com"))
     assert " ".join(sorted(held)) == (
         "activation_requests addresses calendar_revisions courses import_changes"
-        " logins memberships orders people"
+        " last_sign_ins logins memberships orders people"
         " registrations"
     )
     assert held["courses"] == [{"id": "c1", "title": "Vẽ cơ bản", "mentor_id": "p2"}]

@@ -41,8 +41,9 @@ async def sign_in_page(
     status: int = 200,
     email: str = "",
     error: str | None = None,
+    old_link: bool = False,
 ) -> Response:
-    shown = {"next": destination, "held": held, "email": email, "error": error}
+    shown = {"next": destination, "held": held, "email": email, "error": error, "old_link": old_link}
     has_passkeys = relying_party.of(call.config) is not None
     async with call.db() as conn:
         no_mail = not await can_mail_codes(conn, call.config)

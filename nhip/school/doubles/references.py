@@ -52,6 +52,9 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("address_bars", "guardian_id", ("address_id", "learner_id"), _BARRED),
         Reference("guardians", "learner_id", ("guardian_id",), _GUARDED),
         Reference("guardians", "guardian_id", ("learner_id",), _GUARDED),
+        Reference("absence_mails", "learner_id"),
+        Reference("absences", "learner_id"),
+        Reference("absences", "marked_by"),
         Reference("activation_requests", "person_id"),
         Reference("activity", "person_id", ("type", "at")),
         Reference("alert_marks", "person_id", ("alert_id", "kind")),
@@ -105,6 +108,8 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
     ),
     "sessions": (
         Reference("booked_times", "session_id", ()),
+        Reference("absence_mails", "session_id"),
+        Reference("absences", "session_id"),
         Reference("merged_sessions", "session_id"),
         Reference("substitutions", "session_id", ("closure_id",)),
         Reference("weekly_run_sessions", "session_id", ()),

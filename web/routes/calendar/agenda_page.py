@@ -5,6 +5,7 @@ from starlette.responses import Response
 
 from nhip.base.errors import ConflictError, NotFoundError
 from nhip.calendar import agenda, bookings, event_pages, next_classes, seats, viewers
+from nhip.calendar.absences import reading as absences
 from nhip.calendar.event_pages import EventReader
 from nhip.calendar.times import MAX_DAYS, coming_days
 from web import family_page
@@ -48,6 +49,7 @@ async def timeline(call: Call, query: Ahead) -> Response:
             now=now,
             zone=str(call.times.zone),
             items=items,
+            household=await absences.of_household(conn, call.config, address_id, now),
             later=await next_classes.after(conn, address_id, window, items, now, zone),
             invitations=await event_pages.open_events(conn, address_id, window, now, zone)
             if is_invited

@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from nhip.base.permissions import Permission
 from nhip.calendar import households, listings
+from nhip.calendar.absences import reading as absences
 from nhip.calendar.listings import Session
 from nhip.calendar.times import session_span
 from nhip.members import settings
@@ -63,6 +64,9 @@ async def _session_page(call: Call, session_id: str, form: AskingForm | None = N
         course = await listings.course(conn, call.scope, await call.today(conn), row.course_id)
         stored = AskingForm.showing(_values(row))
         later = {each: await sessions.following(conn, session_id, each) for each in Onward}
+        now, sees_learners = await call.now(conn), call.scope.allows(Permission.ROSTERS_READ)
+        span = session_span(row.date, row.start_time, row.end_time, call.config.school.zone)
+        is_to_come = row.status == "scheduled" and span.ends_at > now
         return call.render(
             "calendar/session.html",
             status=form.status if form else 200,
@@ -70,6 +74,12 @@ async def _session_page(call: Call, session_id: str, form: AskingForm | None = N
             stored=stored,
             session=row,
             course=course,
+            absences=await absences.of_session(conn, call.config, call.scope, session_id, now)
+            if sees_learners
+            else [],
+            expected=await absences.expected_at(conn, call.scope, session_id)
+            if sees_learners and is_to_come
+            else [],
             later={each.value: len(rows) for each, rows in later.items()},
             moved=[each for each in later[Onward.RUN] if each["is_moved"]],
             mentors=await listings.mentors(conn, call.scope),
