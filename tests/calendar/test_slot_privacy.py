@@ -56,7 +56,7 @@ class Bookings(dict):
         return {f"name-{p}" for p in (*learners, *pupils, *mentors, *here)}
 
 
-@pytest.mark.parametrize("seed", [2, 6])
+@pytest.mark.parametrize("seed", [1, 3])
 async def test_nobody_else_is_shown_a_booking_or_books_for_the_child(
     runtime, db, seed, set_clock, signed_in, admin, change_settings, smtp
 ):
