@@ -15,6 +15,7 @@ KIND = {
     "staff_invitation": Label(N_("Invitation to the console")),
     "weekly_summary": Label(N_("Weekly summary")),
     "sign_in_code": Label(N_("Sign-in code")),
+    "slot_booking": Label(N_("Mail about a booked slot")),
     "booking_receipt": Label(N_("Receipt for a booking")),
     "event_reminder": Label(N_("Event reminder")),
     "session_notice": Label(N_("Notice about a session")),

@@ -47,7 +47,14 @@ TO_READ = {
 
 _CONFIRMATIONS = ("sign_in_code", "signup_confirmation", "seat_confirmation", "welcome")
 _TIMETABLE = ("session_notice", "timetable_notice")
-_CALENDAR = (*_TIMETABLE, "class_reminder", "booking_receipt", "event_reminder", "waiting_list_notice")
+_CALENDAR = (
+    *_TIMETABLE,
+    "class_reminder",
+    "booking_receipt",
+    "slot_booking",
+    "event_reminder",
+    "waiting_list_notice",
+)
 
 QUEUED = f"""
     SELECT 'o' || o.id AS id, o.address_id, o.job, o.template AS kind, o.subject, o.delivery_id,

@@ -56,7 +56,7 @@ class Bookings(dict):
         return {f"name-{p}" for p in (*learners, *pupils, *mentors, *here)}
 
 
-@pytest.mark.parametrize("seed", [1, 3])
+@pytest.mark.parametrize("seed", [2, 6])
 async def test_nobody_else_is_shown_a_booking_or_books_for_the_child(
     runtime, db, seed, set_clock, signed_in, admin, change_settings, smtp
 ):
@@ -66,6 +66,10 @@ async def test_nobody_else_is_shown_a_booking_or_books_for_the_child(
     await change_settings(mentor_tools=True, booking_mail=True)
     made = Bookings(school)
     for _ in range(4):
+        # Left to chance, few classes would have a mentor who may teach.
+        for course, mentor in (("c0", "p3"), ("c1", "p6")):
+            await school.update("people", mentor, {"role": "mentor", "status": "active"})
+            await school.update("courses", course, {"mentor_id": mentor})
         for person in PEOPLE:
             if (await admin.post("/api/admin/slots", json=STRETCH | {"mentor_id": person})).is_success:
                 mentors.add(person)
