@@ -26,6 +26,12 @@ class Privacy(Section):
     keep_absences_days: int = Field(
         30, ge=1, le=3650, description="Days after its last day for which an absence and its note are kept."
     )
+    keep_answers_days: int = Field(
+        730,
+        ge=180,
+        le=7300,
+        description="Days after a question's last day for which its answers are kept.",
+    )
     keep_signals_days: int = Field(
         180,
         ge=30,

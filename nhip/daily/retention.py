@@ -10,6 +10,7 @@ from nhip.config import Config
 from nhip.importing import history, uploads
 from nhip.notices import drafts
 from nhip.notices import store as notices
+from nhip.notices.questions import store as questions
 from nhip.school.slots import bookings as slot_bookings
 from nhip.school.slots import store as slots
 
@@ -45,6 +46,7 @@ async def purge(conn: Connection, config: Config, now: datetime) -> dict[str, in
     await history.purge(conn, now)
     await uploads.purge(conn, now)
     await drafts.purge(conn, now)
+    await questions.purge(conn, config, now)
     await notices.purge_posts(conn, now - timedelta(days=config.privacy.keep_posts_days))
     await alerts.purge_marks(conn, now - timedelta(days=config.privacy.keep_plans_days))
     return gone

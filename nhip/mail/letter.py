@@ -41,6 +41,17 @@ class PreviewNote(NamedTuple):
     send_at: datetime | None = None
 
 
+class MailedQuestion(NamedTuple):
+    notice_id: int
+    texts: Mapping[str, str]
+    """By language."""
+    language: str
+    """The one that it was asked in."""
+    last_day: date
+    only_seen: bool
+    may_answer: bool = False
+
+
 class Attachment(NamedTuple):
     filename: str
     content_type: str
@@ -74,6 +85,7 @@ class Letter:
     """The recipient's values for the school's own fields in a written text, as under `field:grade`."""
     alert_id: int | None = None
     """Adds the button that leads to this alert's "Got it"."""
+    question: MailedQuestion | None = None
     parts: Sequence[Part] = ()
     """The template's `parts`, each with a `subject` and a `body`. One that does not fit has no body."""
     welcome_id: UUID | None = None

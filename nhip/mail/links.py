@@ -171,6 +171,14 @@ class Links:
         self._verify(query.get("s"), "welcome", query.get("w", ""))
         return UUID(query["w"])
 
+    def question(self, notice_id: int, public_id: UUID) -> str:
+        signature = self._sign("question", str(notice_id), public_id.hex)
+        return f"{self.base}/question/{notice_id}?u={public_id.hex}&s={signature}"
+
+    def read_question(self, notice_id: int, query: Query) -> UUID:
+        self._verify(query.get("s"), "question", str(notice_id), query.get("u", ""))
+        return UUID(query["u"])
+
     def alert(self, alert_id: int, channel: Literal["mail", "text"], contact_id: int) -> str:
         ids = ((alert_id * 2 + (channel == "text") << _CONTACT_BITS) + contact_id).to_bytes(_ID_BYTES)
         return f"{self.base.removesuffix(PATH)}{ALERT_PATH}/{_alert_token(self._keys[0], ids)}"

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from nhip.base import formats, languages
 from nhip.base.i18n import N_, SOURCE_LOCALE
 from nhip.config import Config, placeholders
-from nhip.mail import commonmark, figures, file_cards, parts, sandbox
+from nhip.mail import commonmark, figures, file_cards, parts, question_box, sandbox
 from nhip.mail.destinations import usable, with_utm
 from nhip.mail.errors import RenderError
 from nhip.mail.filters import TIMES, written_number, written_time
@@ -294,6 +294,11 @@ class Renderer:
         writing = Writing.model_validate(letter.data) if letter.template == NOTICE else letter.writing
         content = self._from_writing(letter, writing) if writing else self._from_template(letter, own, given)
         document, values, locale = content
+        if asked := letter.question:
+            text = question_box.text_for(asked, letter.recipient.locale, self._config.school.locale)
+            url = links.question(asked.notice_id, reader) if reader else links.preview("question")
+            words = self._layout.words(locale)
+            document, values = question_box.added(document, values, asked, text, url, words, locale)
         if letter.alert_id and not placeholders.in_mailed_links(self._config):
             label = self._layout.words(locale)["got_it"]
             document = with_button(document, label, sandbox.slot(len(values)), leads=not writing)

@@ -11,6 +11,7 @@ from nhip.base.permissions import Scope
 from nhip.mail.writing import WrittenText
 from nhip.notices import store
 from nhip.notices.audience import Audience
+from nhip.notices.questions.ask import Ask
 
 KEPT = timedelta(days=7)
 
@@ -20,28 +21,37 @@ class Draft(BaseModel):
     """The notice is sent with this key, and so at most once."""
     to: Audience = Field(validation_alias="audience")
     texts: dict[str, WrittenText]
+    ask: Ask | None
     saved_at: datetime
 
 
 async def save(
-    conn: Connection, scope: Scope, key: UUID, to: Audience, texts: Mapping[str, WrittenText], now: datetime
+    conn: Connection,
+    scope: Scope,
+    key: UUID,
+    to: Audience,
+    texts: Mapping[str, WrittenText],
+    now: datetime,
+    ask: Ask | None = None,
 ) -> UUID:
     """Returns its key, which is a new one if this is a colleague's, or has sent a different notice."""
     if sent := await store.sent_with(conn, str(key)):
-        if (sent.to, sent.writing.texts) == (to, texts):
+        if (sent.to, sent.writing.texts, sent.ask) == (to, texts, ask):
             return key
     elif await conn.fetchval(
-        """INSERT INTO notice_drafts AS d (key, author, audience, texts, saved_at) VALUES ($1, $2, $3, $4, $5)
-           ON CONFLICT (key) DO UPDATE SET audience = $3, texts = $4, saved_at = $5 WHERE d.author = $2
-           RETURNING true""",
+        """INSERT INTO notice_drafts AS d (key, author, audience, texts, saved_at, ask)
+           VALUES ($1, $2, $3, $4, $5, $6)
+           ON CONFLICT (key) DO UPDATE SET audience = $3, texts = $4, saved_at = $5, ask = $6
+           WHERE d.author = $2 RETURNING true""",
         key,
         scope.actor,
         to.model_dump(exclude_defaults=True),
         {language: text.model_dump() for language, text in texts.items()},
         now,
+        ask and ask.model_dump(mode="json"),
     ):
         return key
-    return await save(conn, scope, uuid4(), to, texts, now)
+    return await save(conn, scope, uuid4(), to, texts, now, ask)
 
 
 async def find(conn: Connection, scope: Scope, key: UUID) -> Draft | None:

@@ -16,6 +16,8 @@ from nhip.config import Config
 from nhip.mail.writing import WrittenText
 from nhip.members import settings
 from nhip.notices import at_once, mentor_rules, post_readers, store
+from nhip.notices.questions import store as questions
+from nhip.notices.questions.ask import Ask
 from nhip.notices.roundups import hours
 from nhip.notices.store import Notice
 from nhip.runtime import Runtime
@@ -59,9 +61,10 @@ async def require_waiting(conn: Connection, config: Config, post: Notice, now: d
 
 
 async def _hold(conn: Connection, scope: Scope, post_id: int) -> Notice:
-    """Reads the post, and lets no roundup take it until the transaction ends."""
+    """Reads the post, and lets no roundup take it and nobody answer it until the transaction ends."""
     scope.require_in_any_class(Permission.NOTICES_SEND)
     await revisions.wait_for_writers(conn)
+    await questions.find(conn, post_id, lock=True)
     await outbox.outdate(conn)
     return await store.read(conn, scope, post_id)
 
@@ -71,23 +74,27 @@ async def mend(
     scope: Scope,
     post_id: int,
     texts: Mapping[str, WrittenText],
+    ask: Ask | None,
     revision: int | None = None,
 ) -> Notice:
-    """Replaces its text, but only over the `revision` that its editor showed."""
+    """Replaces its text and its question, but only over the `revision` that its editor showed."""
     async with runtime.pool.acquire() as conn:
         post = await store.read(conn, scope, post_id)
         writing = await store.checked_writing(runtime, conn, scope, post.to, texts)
         writing = writing.model_copy(update={"author": post.writing.author})
         async with conn.transaction():
             post, now = await _hold(conn, scope, post_id), await runtime.clock.now(conn)
-            if post.writing.texts == texts and not post.withdrawn_at:
+            if (post.writing.texts, post.ask) == (texts, ask) and not post.withdrawn_at:
                 return post
             await require_waiting(conn, runtime.config, post, now)
             if revision not in (None, post.revision):
                 raise ConflictError(
                     N_("Someone changed this while your page was open. Look at it again first.")
                 )
+            await questions.refuse_if_answered(conn, post_id)
             post = await store.set_writing(conn, post_id, writing)
+            if post.ask != ask:
+                post = await store.set_ask(conn, runtime.config, post, ask, now)
             concerned = await store.concerned(conn, post)
             # Whoever takes posts at once, and has not had this one yet, gets the new text.
             waiting = await outbox.cancel(conn, post.job)

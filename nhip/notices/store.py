@@ -32,6 +32,9 @@ from nhip.members.groups.rules import Rule
 from nhip.notices import at_once, audience, mentor_rules, notice_alerts, post_readers
 from nhip.notices import readers as notice_readers
 from nhip.notices.audience import Audience, Subject
+from nhip.notices.questions import asking, notice_mail
+from nhip.notices.questions import store as questions
+from nhip.notices.questions.ask import Ask
 from nhip.runtime import Runtime
 from nhip.sending import job_mail, outbox, stop_all
 from nhip.sending.job_mail import JobMail
@@ -51,6 +54,7 @@ class Notice(BaseModel):
     mentor_course_ids: list[str] | None = Field(exclude=True)
     """Set if a mentor wrote it: those of her classes that it is for."""
     writing: Writing
+    ask: Ask | None = Field(description="Its question as it was asked. The last day may have moved since.")
     recipients: int = Field(description="Addresses, suppressed ones included.")
     sent_at: datetime
     sent_by: str
@@ -153,6 +157,7 @@ async def send(
     despite_stop: bool,
     urgent: bool = False,
     text_after_minutes: int | None = 0,
+    ask: Ask | None = None,
     as_post: bool = False,
 ) -> Notice:
     """A key that was used gives that notice again, and sends nothing. Only an urgent one has texts.
@@ -168,9 +173,12 @@ async def send(
         await audience.require_in_scope(conn, scope, to)
         await conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('notice ' || $1, 0))", key)
         if earlier := await sent_with(conn, key):
-            if (earlier.to, earlier.writing.texts, earlier.urgent) != (to, texts, urgent) or (
-                earlier.is_post and not as_post
-            ):
+            if (earlier.to, earlier.writing.texts, earlier.urgent, earlier.ask) != (
+                to,
+                texts,
+                urgent,
+                ask,
+            ) or (earlier.is_post and not as_post):
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
@@ -190,6 +198,8 @@ async def send(
             as_post,
         )
         notice = await get(conn, notice_id)
+        if ask:
+            notice = await set_ask(conn, runtime.config, notice, ask, now)
         if writing.for_class:
             await pictures.keep_for_class(conn, writing)
         if as_post:
@@ -234,6 +244,24 @@ async def set_writing(conn: Connection, post_id: int, writing: Writing) -> Notic
     return await get(conn, post_id)
 
 
+async def set_ask(conn: Connection, config: Config, notice: Notice, ask: Ask | None, now: datetime) -> Notice:
+    """Its own wording is taken to be in the school's language, unless the notice is only in another."""
+    school = config.school
+    if ask:
+        about, today = await _subject(conn, notice), school.day_of(now)
+        asked = await asking.check(conn, config, notice.to, about, ask, today, urgent=notice.urgent)
+        if notice.is_post:
+            await asking.check_may_wait(conn, config, asked.last_day, notice.sent_at, now)
+        language = notice.writing.language_for(school.locale) or school.locale
+        await questions.put(conn, notice.id, language, asked.last_day)
+    else:
+        await questions.delete(conn, notice.id)
+    await conn.execute(
+        "UPDATE notices SET ask = $2 WHERE id = $1", notice.id, ask and ask.model_dump(mode="json")
+    )
+    return notice.model_copy(update={"ask": ask})
+
+
 async def set_withdrawn(conn: Connection, post_id: int, now: datetime) -> Notice:
     await conn.execute("UPDATE notices SET withdrawn_at = $2 WHERE id = $1", post_id, now)
     return await get(conn, post_id)
@@ -247,7 +275,12 @@ async def set_sent(conn: Connection, post_id: int, recipients: int, now: datetim
 
 
 async def purge_posts(conn: Connection, written_before: datetime) -> None:
-    await conn.execute("DELETE FROM notices WHERE is_post AND sent_at < $1", written_before)
+    """One with a question stays for as long as its answers."""
+    await conn.execute(
+        """DELETE FROM notices n WHERE is_post AND sent_at < $1
+             AND NOT EXISTS (SELECT FROM questions WHERE notice_id = n.id)""",
+        written_before,
+    )
 
 
 async def _raise_alert(conn: Connection, runtime: Runtime, notice: Notice, after_minutes: int | None) -> None:
@@ -280,8 +313,9 @@ async def preview_texts(
     return await texting.preview(conn, runtime, words, readers, now)
 
 
-async def stop(conn: Connection, notice: Notice) -> int:
-    """Ends its mail and texts that have not gone. Returns how many mails those are."""
+async def stop(conn: Connection, notice: Notice, now: datetime) -> int:
+    """Ends its mail and texts that have not gone, and closes its question. Returns how many mails end."""
+    await questions.close(conn, notice.id, now)
     if alert := await alerts.of_job(conn, notice.job):
         await texting.stop(conn, alert)
     return len(await outbox.cancel(conn, notice.job))
@@ -316,6 +350,7 @@ async def queue(
         conn, fields.own_in(notice.writing).keys(), address_ids, now.date()
     )
     alert = await alerts.of_job(conn, notice.job)
+    asked = await notice_mail.for_readers(conn, notice.id, address_ids, now.date()) if notice.ask else {}
     await outbox.enqueue(
         conn,
         notice.job,
@@ -327,6 +362,7 @@ async def queue(
                 ref=notice.job,
                 own_fields=values.get(one.address_id, {}),
                 alert_id=alert.id if alert else None,
+                question=asked.get(one.address_id),
             )
             for one in recipients
         ],

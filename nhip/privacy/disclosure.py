@@ -37,6 +37,10 @@ async def disclose(conn: Connection, scope: Scope, subject: Subject) -> dict[str
     for row in held["outbox"]:
         del row["copy"]
         row["letter"] = letters.get(row["id"])
+    # A child's export goes to one of her guardians, who may not read another's note.
+    for row in held["answers"]:
+        if row.get("person_id") not in subject.people:
+            row.pop("note", None)
     entries = await conn.fetch(
         """SELECT to_jsonb(t) FROM audit_log t
            WHERE actor = ANY($1) OR subject = ANY($1) OR (action LIKE 'person.%' AND subject = ANY($2))

@@ -29,7 +29,7 @@ IMPERSONAL = """
     files backup_places backup_runs downtime recovery_sheet
     erased_names distinct_courses
     alarms last_heartbeat probe_results stored_secrets
-    text_faults text_replies
+    questions text_faults text_replies
     alarm_texts last_test_text office_contact text_inbox
 """
 # These hold copies with no key, and erasure has a step for each.

@@ -148,6 +148,13 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
 
     notice = {"to": {"all": True}, "subject": "Nghỉ", "body": "Bão.", "idempotency_key": "k"}
     await do("POST", "/api/admin/notices", json=notice)
+    slip = {"to": {"course_id": course}, "ask": {"question": "Đi không?", "choices": ["yes", "no"]}}
+    asked = (await do("POST", "/api/admin/notices", json=notice | slip | {"idempotency_key": "q"})).json()[
+        "id"
+    ]
+    await do("POST", f"/api/admin/notices/{asked}/answers", json={"learner_id": child, "choice": "yes"})
+    seen = notice | {"ask": {}, "idempotency_key": "s"}
+    to_see = (await do("POST", "/api/admin/notices", json=seen)).json()["id"]
     editor = (await do("GET", "/admin/notices/new")).headers["location"]
     await do(
         "POST", editor, data={"to": f"group:{group}", "subject.vi": "Nhớ mang sách", "body.vi": "Mang sách."}
@@ -172,6 +179,7 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
         *(link for route, link in mailed.items() if route),
         *(links.reconnect(parent, True), links.class_reminders(parent), links.preview("prefs"), picture),
         f"{file_cards.OPEN_PATH}/{programme['name']}",
+        *(links.question(to_see, parent), f"/admin/notices/{asked}/answers", f"/calendar/questions/{asked}"),
         links.pixel(await db.fetchval("SELECT id FROM deliveries LIMIT 1")),
         *(upload.headers["location"], upload.headers["location"] + "/check", f"/admin/imports/{imported}"),
         *(disputed.headers["location"] + "/check", series.headers["location"]),

@@ -10,6 +10,8 @@ from web.routing import Access, table
 
 PUBLIC = {
     "/",
+    # It is signed, and also asks who is signed in.
+    "/api/system/email/question/{id}",
     "/events",
     "/events.ics",
     "/events/{slug:path}",

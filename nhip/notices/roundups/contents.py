@@ -14,12 +14,13 @@ from nhip.config import Config
 from nhip.mail.links import Links
 from nhip.members.settings import Settings
 from nhip.notices import post_readers, readers, store
+from nhip.notices.questions import reminders as questions
 from nhip.notices.readers import NoticeReader
 from nhip.notices.roundups.reminders import Reminder, Source
 from nhip.notices.store import Notice
 from nhip.sending import downtime
 
-SOURCES: tuple[Source, ...] = ()
+SOURCES: tuple[Source, ...] = (questions.unanswered,)
 
 
 class PostFor(NamedTuple):
@@ -81,7 +82,7 @@ async def gather(
     if settings.class_reminders:
         for mail in await class_reminders.write(conn, config, links, evening + DAY, address_ids):
             found[mail.address_id].classes = mail
-    for reminder in await reminders(conn, evening, hour, address_ids):
+    for reminder in await reminders(conn, config, evening, hour, address_ids):
         found[reminder.address_id].reminders.append(reminder)
     return {
         address_id: own
@@ -91,10 +92,16 @@ async def gather(
 
 
 async def reminders(
-    conn: Connection, evening: date, hour: datetime, address_ids: Collection[int] | None = None
+    conn: Connection,
+    config: Config,
+    evening: date,
+    hour: datetime,
+    address_ids: Collection[int] | None = None,
 ) -> list[Reminder]:
     """Without those about a post that has not had its evening."""
-    found = [reminder for source in SOURCES for reminder in await source(conn, evening, address_ids)]
+    found = [
+        reminder for source in SOURCES for reminder in await source(conn, config.school, evening, address_ids)
+    ]
     query = "SELECT id FROM notices WHERE is_post AND sent_at > $1"
     later = {post_id for (post_id,) in await conn.fetch(query, hour)} if found else set()
     return [reminder for reminder in found if reminder.notice_id not in later]

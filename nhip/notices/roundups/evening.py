@@ -31,7 +31,7 @@ async def ask_if_due(conn: Connection, config: Config, now: datetime) -> None:
         and (
             current.class_reminders
             or await post_readers.any_open(conn, now, began)
-            or await contents.reminders(conn, today, began)
+            or await contents.reminders(conn, config, today, began)
         )
     ):
         await due_work.schedule(conn, TOPIC, (today + DAY).isoformat(), now)

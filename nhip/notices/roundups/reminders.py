@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from nhip.base.db import Connection
+from nhip.config.school import School
 from nhip.mail.letter import Recipient
 from nhip.mail.links import Links
 
@@ -21,5 +22,5 @@ class Reminder(NamedTuple):
     """It is worth a roundup that has nothing else to say."""
 
 
-Source = Callable[[Connection, date, Collection[int] | None], Awaitable[Sequence[Reminder]]]
+Source = Callable[[Connection, School, date, Collection[int] | None], Awaitable[Sequence[Reminder]]]
 """Gives what is open on that day, for these addresses or for all."""

@@ -58,6 +58,8 @@ REFERENCES: Mapping[str, tuple[Reference, ...]] = {
         Reference("activation_requests", "person_id"),
         Reference("activity", "person_id", ("type", "at")),
         Reference("alert_marks", "person_id", ("alert_id", "kind")),
+        Reference("answers", "learner_id"),
+        Reference("answers", "person_id"),
         Reference("calendar_feeds", "person_id"),
         Reference("calendar_revisions", "mentor_id"),
         Reference("calendar_revisions", "expected_mentor_id"),

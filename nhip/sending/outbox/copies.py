@@ -35,11 +35,11 @@ async def forget(conn: Connection, address_ids: Sequence[int], pattern: str | No
 
 
 async def redact(conn: Connection, template: str, pattern: str) -> None:
-    """Replaces each match in the data of this template's letters with an ellipsis. They still go."""
-    await conn.execute(
-        """UPDATE outbox
-           SET letter = jsonb_set(letter, '{data}', regexp_replace(letter ->> 'data', $2, '…', 'gi')::jsonb)
-           WHERE template = $1 AND letter ->> 'data' ~* $2""",
-        template,
-        pattern,
-    )
+    """Replaces each match in the words of this template's letters with an ellipsis. They still go."""
+    for part in ("data", "question"):
+        await conn.execute(
+            """UPDATE outbox
+               SET letter = jsonb_set(letter, ARRAY[$3], regexp_replace(letter ->> $3, $2, '…', 'gi')::jsonb)
+               WHERE template = $1 AND letter ->> $3::text ~* $2""",
+            *(template, pattern, part),
+        )

@@ -13,6 +13,7 @@ from nhip.mail.writing import MAX_LANGUAGES, Language, WrittenText
 from nhip.notices import audience, mentor_rules, posts, store
 from nhip.notices.audience import Audience, Count
 from nhip.notices.posts import PostState
+from nhip.notices.questions.ask import Ask
 from nhip.notices.store import Notice, Outcome
 from web.call import Call
 from web.inputs import Id
@@ -39,6 +40,7 @@ class NewNotice(Texts):
     despite_stop: bool = Field(False, description="After stop-all, an admin must set this to send.")
     urgent: bool = Field(False, description='It gets "Got it" and a call list, and is texted too.')
     text_after_minutes: TextAfterMinutes = 0
+    ask: Ask | None = None
 
 
 class NoticePreview(Count):
@@ -65,6 +67,7 @@ async def send_notice(call: Call, body: NewNotice) -> Notice:
         despite_stop=body.despite_stop,
         urgent=body.urgent,
         text_after_minutes=body.text_after_minutes,
+        ask=body.ask,
         as_post=body.when == "roundup",
     )
 
@@ -117,6 +120,6 @@ async def stop_notice(call: Call, id: Id) -> Stopped:
         notice = await store.read(conn, call.scope, id)
         if notice.is_post:
             raise ConflictError(N_("This is a post. Withdraw it instead."))
-        stopped = await store.stop(conn, notice)
+        stopped = await store.stop(conn, notice, await call.now(conn))
         call.audit_detail["stopped"] = stopped
     return Stopped(stopped=stopped)

@@ -19,11 +19,13 @@ from nhip.mail.writing import Language, WrittenText
 from nhip.notices import audience, drafts, mentor_rules, posts, store
 from nhip.notices.audience import Audience, Subject
 from nhip.notices.drafts import Draft
+from nhip.notices.questions import asking
 from nhip.sending import stop_all
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form
 from web.routes.alerts.texting_form import text_after_minutes
+from web.routes.questions import ask_form
 from web.routes.writing import editor
 from web.routes.writing.notices import PATH, mails_of
 from web.routing import KB, page
@@ -59,7 +61,7 @@ def _audience(chosen: str) -> Audience:
 def _as_fields(call: Call, draft: Draft) -> dict[str, str]:
     [(name, key)] = draft.to.model_dump(exclude_defaults=True).items()
     chosen = "all" if draft.to.all else f"{name.removesuffix('_id')}:{key}"
-    return {"to": chosen, **editor.as_fields(call, draft.texts)}
+    return {"to": chosen, **editor.as_fields(call, draft.texts), **ask_form.as_fields(draft.ask)}
 
 
 async def _subject(call: Call, conn: Connection, to: Audience) -> Subject:
@@ -109,11 +111,14 @@ async def text_page(call: Call, key: UUID, query: About) -> Response:
 async def save(call: Call, key: UUID, form: FormState) -> Response:
     with form:
         to, texts = _audience(form.values.get("to", "")), TEXTS.validate_python(editor.typed_texts(form))
+        ask = ask_form.typed(form)
         async with call.db() as conn:
-            await _subject(call, conn, to)
+            about = await _subject(call, conn, to)
+            if ask:
+                await asking.check(conn, call.config, to, about, ask, await call.today(conn))
             await mentor_rules.check_texts(conn, call.scope, call.config, texts)
             await store.proofread(call.runtime, conn, texts)
-            key = await drafts.save(conn, call.scope, key, to, texts, await call.now(conn))
+            key = await drafts.save(conn, call.scope, key, to, texts, await call.now(conn), ask)
         return call.redirect(f"{PATH}/drafts/{key}", call.gettext("Saved, and not sent yet."), tone="info")
     return await _editor(call, key, form)
 
@@ -133,7 +138,7 @@ async def _editor(call: Call, key: UUID, form: FormState) -> Response:
 def _counted(draft: Draft, about: Subject) -> dict[str, object]:
     """What the sender was shown. It goes only while this still holds."""
     return {
-        "draft": draft.model_dump_json(include={"to", "texts"}),
+        "draft": draft.model_dump_json(include={"to", "texts", "ask"}),
         "rule": about.rule and about.rule.as_json(),
     }
 
@@ -161,6 +166,8 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         texts = await store.preview_texts(conn, call.runtime, call.scope, draft.to, writing)
         now = await call.now(conn)
         roundup_at = await posts.next_roundup_at(conn, call.config, now, now)
+        today = await call.today(conn)
+        asked = draft.ask and await asking.check(conn, call.config, draft.to, about, draft.ask, today)
     locale = call.config.school.locale
     wanted = Counter(count.languages) + Counter({locale: count.addresses - sum(count.languages.values())})
     readers: Counter[str | None] = Counter()
@@ -177,6 +184,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         readers=readers,
         stopped=stopped,
         texts=texts,
+        asked=asked,
         roundup_at=roundup_at,
     )
 
@@ -205,6 +213,7 @@ async def send(call: Call, key: UUID, form: FormState) -> Response:
             despite_stop=pressed.despite_stop,
             urgent=pressed.urgent,
             text_after_minutes=text_after_minutes(form),
+            ask=draft.ask,
             as_post=pressed.when == "roundup" if pressed.when else bool(call.scope.mentor),
         )
         async with call.db() as conn:

@@ -10,6 +10,7 @@ from nhip.mail.fields import as_title
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Writing
 from nhip.notices import drafts, posts, store
+from nhip.notices.questions import tally
 from nhip.sending import job_mail, outbox, stop_all
 from web.call import Call
 from web.downloads import rows_download
@@ -45,8 +46,10 @@ async def notice_page(call: Call, id: Id) -> Response:
     notice, catalog = await api.read_notice(call, id), await call.runtime.catalog()
     async with call.db() as conn:
         stopped = await stop_all.is_active(conn)
+        answers = await tally.find(conn, call.scope, id, await call.today(conn))
     return call.render(
         "writing/notice.html",
+        answers=answers,
         notice=notice,
         mails=mails_of(call, catalog, notice.writing),
         more_texts=await call_list.more_texts(call, notice.roll_call),

@@ -9,6 +9,7 @@ from nhip.notices.store import Notice
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Form, Id
+from web.routes.questions import ask_form
 from web.routes.writing import editor
 from web.routes.writing.notice_drafts import TEXTS
 from web.routes.writing.notices import PATH
@@ -31,7 +32,8 @@ async def mend_page(call: Call, id: Id) -> Response:
             await posts.require_waiting(conn, call.config, post, await call.now(conn))
         except ConflictError as refusal:
             return _back(call, id, refusal)
-    return await _editor(call, post, FormState.showing(editor.as_fields(call, post.writing.texts)))
+    stored = editor.as_fields(call, post.writing.texts) | ask_form.as_fields(post.ask)
+    return await _editor(call, post, FormState.showing(stored))
 
 
 @page("POST", PATH + "/{id}/text", Permission.NOTICES_SEND, body_limit=256 * KB, audit=None, mentors=True)
@@ -39,7 +41,14 @@ async def mend(call: Call, id: Id, form: FormState) -> Response:
     shown = form.values.get("revision", "")
     with form:
         texts = TEXTS.validate_python(editor.typed_texts(form))
-        await posts.mend(call.runtime, call.scope, id, texts, int(shown) if shown.isdecimal() else None)
+        await posts.mend(
+            call.runtime,
+            call.scope,
+            id,
+            texts,
+            ask_form.typed(form),
+            int(shown) if shown.isdecimal() else None,
+        )
         return call.redirect(f"{PATH}/{id}", call.gettext("The post is changed."))
     async with call.db() as conn:
         post = await store.read(conn, call.scope, id)

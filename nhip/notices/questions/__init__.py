@@ -1,0 +1,1 @@
+"""A question on a notice or a post, and its answers: one for each learner."""
