@@ -36,6 +36,7 @@ PUBLIC = {
     "/v1/auth/code",
     "/v1/auth/login",
     "/v1/auth/logout",
+    "/welcome",
 }
 SIGNED_UNDER = ("/a/", "/api/system/email/", "/subscribe/confirm", "/v1/calendar/feed/", "/v1/feedback/")
 OWN = {Permission.OWN_PASSKEYS_EDIT}
