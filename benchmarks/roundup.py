@@ -7,7 +7,6 @@ each, and a class has 20 children and one post, in two languages.
 import asyncio
 import time
 from contextlib import AsyncExitStack
-from datetime import datetime
 
 from benchmarks import crowd
 from benchmarks.dispatch import PATIENCE_SECONDS, SCHOOL, WORKERS, dispatch
@@ -56,7 +55,9 @@ async def measure(small: bool) -> dict[str, object]:
     async with AsyncExitStack() as stack:
         on = stack.enter_context(servers(settings={"shared_buffers": "1GB", "max_wal_size": "4GB"}))
         relay = stack.enter_context(sink(on.folder))
-        runtime = await stack.enter_async_context(installation(on, {"smtp": {"url": relay.url}, "school": SCHOOL}))
+        runtime = await stack.enter_async_context(
+            installation(on, {"smtp": {"url": relay.url}, "school": SCHOOL})
+        )
         await crowd.gather(runtime, people, threshold_scale=0)
         pool = await stack.enter_async_context(workers(runtime, WORKERS))
         await run_tick(runtime, pool.client)

@@ -16,6 +16,7 @@ from nhip.importing.imported_consent import RATING
 from nhip.kinds.campaigns.model import KIND_PREFIX
 from nhip.mail.errors import RenderError
 from nhip.mail.letter import ROUNDUP
+from nhip.notices.roundups import forecast as roundups
 from nhip.outlook import mail_status, recipients
 from nhip.outlook.mail_status import PersonsDay
 from nhip.runtime import Runtime
@@ -102,7 +103,7 @@ async def get(
     await _require(conn, scope, address_id)
     query = f"SELECT day FROM ({_DAYS}) days WHERE id = $3"
     day = await conn.fetchval(query, address_id, runtime.config.school.timezone, entry_id)
-    if re.fullmatch(r"p2\d{7}", entry_id):
+    if re.fullmatch(r"[pr]2\d{7}", entry_id):
         with suppress(ValueError):
             day = date.fromisoformat(entry_id[1:])
     for entry in await _between(runtime, conn, scope, address_id, day, day) if day else ():
@@ -140,6 +141,10 @@ async def _between(
     ]
     passed_over = await conn.fetch(f"{_PASSED_OVER} AND day BETWEEN $2 AND $3", address_id, first, last)
     entries += [TimelineEntry(**row, path=Path.CAMPAIGN, status=Status.NOT_SENT) for row in passed_over]
+    if (due_at := await roundups.next_with_posts(conn, config, address_id, now)) and (
+        first <= (day_due := config.school.day_of(due_at)) <= last
+    ):
+        entries.append(_coming_roundup(day_due, due_at))
     by_delivery = {entry.delivery_id: entry for entry in entries if entry.delivery_id}
     for day in await mail_status.of_address(conn, config, catalog, address_id, first, last, now):
         if day.decision and day.decision.delivery_id in by_delivery:
@@ -154,6 +159,12 @@ async def _between(
 
 def _plan_id(day: date) -> str:
     return f"p{day:%Y%m%d}"
+
+
+def _coming_roundup(day: date, at: datetime) -> TimelineEntry:
+    return TimelineEntry(
+        id=f"r{day:%Y%m%d}", day=day, at=at, path=Path.NOTICE, kind=ROUNDUP, status=Status.WAITING
+    )
 
 
 def _planned(day: PersonsDay) -> TimelineEntry:

@@ -39,12 +39,12 @@ async def render(
         raise NotFoundError(_NEVER_KEPT[entry.path])
     if not scope.allows(TO_READ[entry.path]):
         raise NotFoundError(NOT_ALLOWED)
+    if entry.kind == ROUNDUP and not entry.delivery_id:
+        raise NotFoundError(N_("A roundup is put together as it is sent, and this one has not been."))
     if entry.row_id:
         letter = await copies.readable(conn, entry.row_id)
         if letter and letter.template == ROUNDUP:
-            if not letter.data:
-                raise NotFoundError(N_("A roundup is put together as it is sent, and this one has not been."))
-            letter = await roundups.with_parts(conn, letter)
+            letter = await roundups.with_parts(conn, letter) if letter.data else None
     elif entry.path is Path.CAMPAIGN:
         letter = await _campaign(runtime, conn, scope, address_id, entry)
     elif entry.plan and entry.kind:

@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 from PIL import Image
 
+from nhip.calendar import class_reminders, notification_log
 from nhip.daily import channels, tick
 from nhip.daily.dispatch import restore
 from nhip.members.audience import load as audience
@@ -239,6 +240,52 @@ async def test_it_tires_its_reader_and_is_on_her_timeline(at, post, db, config, 
     page = await admin.get(f"/admin/people/mail/{row[0]}/o{row[1]}")
     assert "Xin chào." in page.text
     assert "&amp;s=" not in page.text
+
+
+async def test_the_timeline_foresees_a_roundup_until_it_has_gone(at, post, db, admin):
+    address_id = await db.fetchval("SELECT address_id FROM people WHERE id = 'mai'")
+
+    async def roundups():
+        items = (await admin.get(f"/api/admin/people/{address_id}/timeline")).json()["items"]
+        return [(each["day"], each["status"]) for each in items if each["kind"] == "roundup"]
+
+    await post("Một")
+    assert await roundups() == [("2026-03-02", "waiting")]
+    assert (await admin.get(f"/admin/people/mail/{address_id}/r20260302")).status_code == 200
+    await at("02T17:07")
+    await post("Hai")
+    assert await roundups() == [("2026-03-03", "waiting"), ("2026-03-02", "sent")]
+
+
+async def test_a_waiting_class_reminder_of_the_last_release_is_the_days_roundup(
+    at, post, smtp, db, timetable, change_settings
+):
+    await change_settings(class_reminders=True)
+    await post("Một")
+    runtime, midnight = timetable.runtime, timetable.runtime.config.school.at(date(2026, 3, 3))
+    mails = await class_reminders.write(db, runtime.config, runtime.links, date(2026, 3, 3))
+    now, job = await runtime.clock.now(db), "calendar:classes:2026-03-03"
+    await notification_log.send(db, job, mails, now, switch="class_reminders", useful_until=midnight)
+    await at("02T17:07")
+    assert subjects(smtp) == ["Ngày mai: IELTS"]
+    await at("03T17:07")
+    assert subjects(smtp)[1:] == ["Một"]
+
+
+async def test_an_erased_child_is_in_no_roundup_and_old_posts_are_deleted(
+    at, post, smtp, admin, timetable, db
+):
+    await post("Một", body="Khen Lê An.")
+    smtp.refuse("450 4.2.1 try later")
+    await at("02T17:07")
+    (await admin.delete("/api/admin/persons/an")).raise_for_status()
+    smtp.heal()
+    await timetable.wait(minutes=20)
+    (mail,) = smtp.to(MAI)
+    assert ("Lê Bình" in mail.text, "Lê An" in mail.text + mail.html) == (True, False)
+    await timetable.wait(days=181)
+    await tick.tidy(timetable.runtime)
+    assert await db.fetchval("SELECT count(*) FROM notices") == 0
 
 
 async def test_a_classs_post_and_picture_are_for_its_families(

@@ -36,7 +36,7 @@ class BudgetForecast(BaseModel):
 class LearnedReport(BaseModel):
     plan_date: date
     mails_per_week: float
-    campaigns: float = Field(description="The past week's, for the average member. They came off the budget.")
+    campaigns: float = Field(description="The past week's, with roundups, for the average member.")
     bar: float
     rate: float = Field(description="The chance that a rested, ordinary member clicks an ordinary mail.")
     fatigue: float = Field(description="The factor for each mail of the past week.")
