@@ -25,6 +25,8 @@ from workflows.client import run_tick
 
 POSTS = 10
 CLASS_SIZE = 20
+HOUR = 22
+"""The hour after the dispatch's, so that this tick has nothing else to do."""
 LEAST_RATIO = 0.5
 BODIES = {
     "vi": "Hôm nay lớp học xong **bài {n}**. Tuần sau xin mang theo:\n\n- vở\n- bút chì\n\nCảm ơn cả nhà.",
@@ -58,14 +60,13 @@ async def measure(small: bool) -> dict[str, object]:
         runtime = await stack.enter_async_context(
             installation(on, {"smtp": {"url": relay.url}, "school": SCHOOL})
         )
-        await crowd.gather(runtime, people, threshold_scale=0)
+        await crowd.gather(runtime, people, threshold_scale=0, roundup_hour=HOUR)
         pool = await stack.enter_async_context(workers(runtime, WORKERS))
         await run_tick(runtime, pool.client)
         planned, planned_seconds = await dispatch(runtime, pool, relay)
         posts = await write_posts(runtime, homes)
         await runtime.pool.execute("CHECKPOINT")
-        # Past the hours of planning, so that the tick only sends.
-        await crowd.move_clock(runtime, crowd.DAY + DAY, 21)
+        await crowd.move_clock(runtime, crowd.DAY, HOUR)
         before, began = relay.received(), time.perf_counter()
         await run_tick(runtime, pool.client)
         async with asyncio.timeout(PATIENCE_SECONDS):

@@ -336,5 +336,5 @@ def parse(
     return reader.parsed
 
 
-parse_notice = lru_cache(maxsize=4096)(parse.__wrapped__)
+parse_notice = lru_cache(maxsize=8192)(parse.__wrapped__)
 """A notice is short, and one evening's roundups can hold thousands."""

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import date
 from typing import Any, Literal, NamedTuple, Protocol
 
+from asyncpg import Range
+
 from nhip.base.db import Connection
 from nhip.base.errors import NotFoundError
 from nhip.calendar.viewers import IS_ACTIVE, MAY_TEACH
@@ -74,41 +76,47 @@ async def _of_classes_and_events(
     conn: Connection, subjects: dict[int, Subject], today: date, address_ids: Collection[int] | None
 ) -> list[tuple[Any, ...]]:
     rows = await conn.fetch(
-        f"""WITH about AS (
-                SELECT * FROM jsonb_to_recordset($2)
-                    AS about (n int, course_ids text[], mentor_ids text[], event_id text, day date,
-                              only_learner text, by_mentor boolean)
-            ), followers AS MATERIALIZED (
-                SELECT f.*, p.address_id FROM course_followers f JOIN people p ON p.id = f.person_id
-                WHERE f.course_id = ANY (ARRAY(SELECT unnest(course_ids) FROM about))
-                  AND {IS_ACTIVE} AND {_AT_ADDRESS} AND f.days && daterange($3, NULL)
-            )
-            SELECT n, address_id, person_id, via, learner_id, learner_name
-            FROM (SELECT *, unnest(course_ids) AS course_id FROM about) classes
-            JOIN followers f USING (course_id)
-            WHERE coalesce(days @> day, true) AND {audience.takes_follower("only_learner", "by_mentor")}
-            UNION SELECT n, p.address_id, p.id, 'mentor', NULL, NULL
-                  FROM (SELECT n, unnest(mentor_ids) AS id FROM about) mentors JOIN people p USING (id)
-                  WHERE {MAY_TEACH} AND {_AT_ADDRESS}
-            UNION SELECT n, p.address_id, p.person_id, 'registered', NULL, NULL
-                  FROM about JOIN bookings p USING (event_id)
-                  WHERE p.status = 'registered' AND {_AT_ADDRESS}""",
+        f"""SELECT 'course', f.course_id, f.days,
+                   f.course_id <> ALL ($3) OR {audience.takes_follower("NULL", "true")},
+                   p.address_id, p.id, f.via, f.learner_id, f.learner_name
+            FROM course_followers f JOIN people p ON p.id = f.person_id
+            WHERE f.course_id IN (SELECT unnest($2::text[])) AND f.days && daterange($6, NULL)
+              AND {IS_ACTIVE} AND {_AT_ADDRESS}
+            UNION ALL SELECT 'mentor', p.id, NULL, true, p.address_id, p.id, 'mentor', NULL, NULL
+                      FROM people p WHERE p.id = ANY ($4) AND {MAY_TEACH} AND {_AT_ADDRESS}
+            UNION ALL SELECT 'event', event_id, NULL, true, address_id, person_id, 'registered', NULL, NULL
+                      FROM bookings p WHERE event_id = ANY ($5) AND status = 'registered' AND {_AT_ADDRESS}""",
         address_ids,
-        [
-            {
-                "n": n,
-                "course_ids": [*about.course_ids],
-                "mentor_ids": about.mentor_ids,
-                "event_id": about.event_id,
-                "day": about.day and about.day.isoformat(),
-                "only_learner": about.learner_id,
-                "by_mentor": about.by_mentor,
-            }
-            for n, about in subjects.items()
-        ],
+        {each for about in subjects.values() for each in about.course_ids},
+        {each for about in subjects.values() if about.by_mentor for each in about.course_ids},
+        {each for about in subjects.values() for each in about.mentor_ids},
+        {about.event_id for about in subjects.values()},
         today,
     )
-    return [tuple(row) for row in rows]
+    # Joined here: PostgreSQL cannot tell how many subjects there are, and its plan would be quadratic.
+    takers: defaultdict[tuple[str, str | None], list[int]] = defaultdict(list)
+    for n, about in subjects.items():
+        ids: dict[str, Sequence[str | None]]
+        ids = {"course": about.course_ids, "mentor": about.mentor_ids, "event": [about.event_id]}
+        for sort, keys in ids.items():
+            for key in keys:
+                takers[sort, key].append(n)
+    return list(
+        {
+            (n, *reader)
+            for sort, key, days, mentors_may_write, *reader in rows
+            for n in takers[sort, key]
+            if sort != "course" or _takes(subjects[n], reader[3], days, mentors_may_write)
+        }
+    )
+
+
+def _takes(about: Subject, learner_id: str, days: "Range[date]", mentors_may_write: bool) -> bool:
+    return (
+        about.learner_id in (None, learner_id)
+        and (mentors_may_write or not about.by_mentor)
+        and (not about.day or (days.lower or date.min) <= about.day < (days.upper or date.max))
+    )
 
 
 async def _of_accounts(

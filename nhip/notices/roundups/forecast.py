@@ -12,7 +12,9 @@ from nhip.notices.roundups import contents, hours
 from nhip.sending import stop_all
 
 
-async def next_with_posts(conn: Connection, config: Config, address_id: int, now: datetime) -> datetime | None:
+async def next_with_posts(
+    conn: Connection, config: Config, address_id: int, now: datetime
+) -> datetime | None:
     """When the address is due the posts that it is owed. None for those that a waiting roundup will take."""
     school, owed = config.school, await post_readers.owed(conn, now, now, [address_id])
     posts = await store.get_many(conn, owed.get(address_id, ()))

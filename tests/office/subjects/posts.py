@@ -23,7 +23,9 @@ class Post:
 class Posts(list):
     def held_by(self, mail):
         """Each with the version that the mail has."""
-        return [(self[int(n)], int(v)) for n, v in re.findall(r"This is post (\d+), version (\d+)", mail.text)]
+        return [
+            (self[int(n)], int(v)) for n, v in re.findall(r"This is post (\d+), version (\d+)", mail.text)
+        ]
 
     def readers(self, office, post):
         return [mail.to for mail in office.mails if any(one is post for one, _ in self.held_by(mail))]
