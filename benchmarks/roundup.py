@@ -16,7 +16,6 @@ from benchmarks.servers import servers
 from benchmarks.workers import workers
 from nhip.base.db import BULK_SECONDS, time_limit
 from nhip.base.permissions import Scope
-from nhip.calendar.times import DAY
 from nhip.mail.writing import WrittenText
 from nhip.notices import store
 from nhip.notices.audience import Audience

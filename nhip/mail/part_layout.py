@@ -30,7 +30,9 @@ class PartLayout:
 
     def _lay_out(self, outline: "_Outline", locale: str) -> Frame:
         document, live = Document(blocks=[outline.block]), (True,) * len(outline.links)
-        return self._layout.part(Shape(document, locale, len(outline.texts), live, False, False, False), False)
+        return self._layout.part(
+            Shape(document, locale, len(outline.texts), live, False, False, False), False
+        )
 
 
 def _subordinate(block: Block) -> Block:

@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime
+from functools import partial
 from itertools import product
 
 import pytest
@@ -20,10 +21,12 @@ from nhip.calendar.times import coming_days
 from nhip.importing.importer import import_streams
 from nhip.importing.reading.options import Options
 from nhip.importing.sources import Source, named
+from nhip.mail import file_cards
 from nhip.members import barred, settings
 from nhip.members.audience import load as audience
 from nhip.notices.roundups import evening
 from nhip.privacy import erasure, subjects
+from nhip.sending import due_work
 from tests.support.due import run_due
 from tests.support.timetable import agenda_of, events_in, subscribe
 
@@ -617,3 +620,58 @@ async def test_an_absence_is_marked_only_by_a_household_and_its_note_read_only_b
                     assert learner in pupils_of(address)
                     seen["mentors"] += 1
     assert seen["families"] > 10 and seen["mentors"], seen
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+async def test_a_post_and_its_file_reach_only_those_whom_its_class_concerns_at_that_moment(
+    runtime, db, config, seed, set_clock, signed_in, admin, smtp
+):
+    await set_clock("2026-03-04T08:00")
+    school, files, seen = SchoolOfFamilies(runtime, db, seed), {}, Counter()
+    await school.create()
+
+    def concerning(address, segments):
+        learners, *_ = entitled(school.rows, address.id, segments)
+        enrolments, people = school.rows["enrollments"], school.rows["people"]
+        return {c for (p, c), row in enrolments.items() if p in learners and row["status"] == "active"} | {
+            course
+            for (course,), row in school.rows["courses"].items()
+            if row["mentor_id"] and people[row["mentor_id"],]["address_id"] == address.id
+        }
+
+    for turn in range(4):
+        await set_clock(f"2026-03-{4 + turn:02}T09:00")
+        for course in COURSES:
+            pdf = await admin.post(f"/api/admin/files?filename={course}.pdf", content=b"%PDF-1.7 %%EOF")
+            files[course] = file_cards.sign_in_path(pdf.json()["name"])
+            post = {"to": {"course_id": course}, "when": "roundup", "idempotency_key": f"{course}{turn}"}
+            text = {"subject": "Tin", "body": f"post-{course}-{turn} [x]({pdf.json()['source']})"}
+            assert (await admin.post("/api/admin/notices", json=post | text)).status_code == 201
+        await set_clock(f"2026-03-{4 + turn:02}T17:10")
+        smtp.clear()
+        await evening.ask_if_due(db, config, await runtime.clock.now(db))
+        await due_work.drain(runtime.pool, runtime.clock, {evening.TOPIC: partial(evening.queue, runtime)})
+        # The roundups are queued, and the relay has not taken them.
+        for _ in range(4):
+            await school.change()
+        await run_due(runtime)
+        for address in school.addresses:
+            mails, courses = smtp.to(address.email), concerning(address, ("account", "legacy"))
+            names = {f"name-{p}" for p in entitled(school.rows, address.id, ("account", "legacy"))[0]}
+            names |= {
+                f"name-{row['mentor_id']}" for (c,), row in school.rows["courses"].items() if c in courses
+            }
+            names |= {f"name-{PRIVATE.get(course)}" for course in courses}
+            assert len(mails) <= 1
+            member = await signed_in(address.email)
+            pages = [(await member.get(path)).text for path in ("/calendar/posts", "/calendar/posts/1")]
+            for text in (*pages, *(mail.subject + mail.text + mail.html for mail in mails)):
+                found = set(re.findall(r"post-(c\d)", text))
+                assert found <= courses, address
+                assert secrets_in(text) <= names | {f"title-{course}" for course in courses}
+                seen["posts"] += len(found)
+            for course, path in files.items():
+                if (await member.get(f"{path}/download")).status_code == 200:
+                    assert course in courses
+                    seen["files"] += 1
+    assert seen["posts"] > 10 and seen["files"] > 5, seen
