@@ -89,7 +89,6 @@ class Layout:
         self._colours = palette(school.colour)
         self.words = lru_cache(maxsize=None)(self._words)
         self.frame = lru_cache(maxsize=1024)(self._frame)
-        self.part = lru_cache(maxsize=4096)(self._part)
 
     def _words(self, locale: str) -> dict[str, str]:
         """The layout's words, with those that the school changed in its own `layout/<language>.toml`."""
@@ -111,9 +110,9 @@ class Layout:
     def _frame(self, shape: Shape) -> Frame:
         return Frame(*map(Stencil, self._lay_out(shape)))
 
-    def _part(self, shape: Shape, is_written: bool) -> Frame:
+    def part(self, shape: Shape) -> Frame:
         """The document's blocks with no mail around them."""
-        marked = parts.between_marks(shape.document, is_written=is_written)
+        marked = parts.between_marks(shape.document)
         html, text = self._lay_out(shape._replace(document=marked))
         return Frame(Stencil(parts.cut_out(html, is_html=True)), Stencil(parts.cut_out(text, is_html=False)))
 

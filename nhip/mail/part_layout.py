@@ -30,13 +30,11 @@ class PartLayout:
 
     def _lay_out(self, outline: "_Outline", locale: str) -> Frame:
         document, live = Document(blocks=[outline.block]), (True,) * len(outline.links)
-        return self._layout.part(
-            Shape(document, locale, len(outline.texts), live, False, False, False), False
-        )
+        return self._layout.part(Shape(document, locale, len(outline.texts), live, False, False, False))
 
 
 def _subordinate(block: Block) -> Block:
-    """A written text's headings rank below those of the mail around it, and its banners stay in the margins."""
+    """A written text's headings rank below those of the mail around it, and it has no banner."""
     if block.type in ("heading", "subheading"):
         return Block("paragraph", [[span._replace(bold=True) for span in line] for line in block.lines])
     return replace(block, placement="full") if block.placement == "banner" else block

@@ -4,7 +4,6 @@ A mark is a paragraph of its own. Two of them cut a part out of its layout, and 
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from uuid import uuid4
 
 from nhip.mail.markup import Block, Document, Span
@@ -17,17 +16,9 @@ def mark(number: int) -> str:
     return f"{_MARK}n{number}n"
 
 
-def between_marks(document: Document, *, is_written: bool) -> Document:
-    """The document's blocks alone. A written text's headings rank below those of the mail around it."""
-    blocks = [_subordinate(block) if is_written else block for block in document.blocks]
+def between_marks(document: Document) -> Document:
     first, last = (Block("paragraph", [[Span(mark(number))]]) for number in (0, 1))
-    return Document(blocks=[first, *blocks, last])
-
-
-def _subordinate(block: Block) -> Block:
-    if block.type in ("heading", "subheading"):
-        return Block("paragraph", [[span._replace(bold=True) for span in line] for line in block.lines])
-    return replace(block, placement="full") if block.placement == "banner" else block
+    return Document(blocks=[first, *document.blocks, last])
 
 
 def _find(laid_out: str, number: int, start: int, is_html: bool) -> tuple[int, int]:

@@ -23,6 +23,7 @@ from nhip.mail.letter import Letter, Part, PreviewNote, Purpose, Recipient, Rend
 from nhip.mail.links import Links
 from nhip.mail.markup import Block, Document, parse, with_button
 from nhip.mail.names import calling_name, is_name
+from nhip.mail.part_layout import PartLayout
 from nhip.mail.plain import one_line, shorten
 from nhip.mail.sources import HOME_FOLDER, LAYOUT, Sources
 from nhip.mail.writing import LONGEST_SUBJECT, NOTICE, Writing
@@ -141,6 +142,7 @@ class Renderer:
         self._environment = sandbox.environment(sources, config.content.currency)
         self._languages = cache(sources.languages)
         self._layout = Layout(sources, config.school)
+        self._parts = PartLayout(self._layout)
         self._school = {"name": config.school.name, "url": config.links.site, "portal": config.links.portal}
 
     def render(self, letter: Letter, links: Links, delivery_id: UUID | None = None) -> Rendered:
@@ -280,7 +282,7 @@ class Renderer:
         subject = self._subject(letter, _filled(document.subject, values))
         urls = _finish(document, values, writing, links, reader)
         shape = Shape(document, locale, len(values), tuple(map(bool, urls)), False, False, False)
-        frame, slots = self._layout.part(shape, bool(writing)), (*values, *urls)
+        frame, slots = self._parts.frame(shape, bool(writing)), (*values, *urls)
         html = _with_own_pictures(frame.html.fill(_escaped(slots)), writing, links, reader)
         return Rendered(subject, html, frame.text.fill(slots))
 

@@ -85,7 +85,8 @@ async def _of_classes_and_events(
             UNION ALL SELECT 'mentor', p.id, NULL, true, p.address_id, p.id, 'mentor', NULL, NULL
                       FROM people p WHERE p.id = ANY ($4) AND {MAY_TEACH} AND {_AT_ADDRESS}
             UNION ALL SELECT 'event', event_id, NULL, true, address_id, person_id, 'registered', NULL, NULL
-                      FROM bookings p WHERE event_id = ANY ($5) AND status = 'registered' AND {_AT_ADDRESS}""",
+                      FROM bookings p
+                      WHERE event_id = ANY ($5) AND status = 'registered' AND {_AT_ADDRESS}""",
         address_ids,
         {each for about in subjects.values() for each in about.course_ids},
         {each for about in subjects.values() if about.by_mentor for each in about.course_ids},

@@ -274,6 +274,20 @@ async def set_sent(conn: Connection, post_id: int, recipients: int, now: datetim
     return await get(conn, post_id)
 
 
+async def delete_posts_about(conn: Connection, learner_ids: Collection[str]) -> None:
+    """Deletes the posts to these learners' families alone, which can speak of them in any words."""
+    rows = await conn.fetch(
+        """WITH own AS (SELECT id FROM courses WHERE private_learner_id = ANY ($1))
+           DELETE FROM notices WHERE is_post AND (
+               audience ->> 'learner_id' = ANY ($1) OR audience ->> 'course_id' IN (TABLE own)
+               OR audience ->> 'session_id' IN (SELECT id FROM sessions WHERE course_id IN (TABLE own)))
+           RETURNING id""",
+        learner_ids,
+    )
+    for (post_id,) in rows:
+        await outbox.cancel(conn, f"{JOBS}{post_id}")
+
+
 async def purge_posts(conn: Connection, written_before: datetime) -> None:
     """One with a question stays for as long as its answers."""
     await conn.execute(

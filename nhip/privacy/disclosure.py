@@ -5,6 +5,7 @@ from typing import Any
 
 from nhip.base.db import Connection
 from nhip.base.permissions import Permission, Scope
+from nhip.notices import store as notices
 from nhip.privacy import tables, texts
 from nhip.privacy.subjects import Subject
 from nhip.sending.outbox import copies
@@ -37,6 +38,12 @@ async def disclose(conn: Connection, scope: Scope, subject: Subject) -> dict[str
     for row in held["outbox"]:
         del row["copy"]
         row["letter"] = letters.get(row["id"])
+    posts = await notices.get_many(conn, {row["notice_id"] for row in held["post_readers"]})
+    held["posts"] = [
+        {"id": post.id, "written_at": post.sent_at.isoformat(), **post.writing.model_dump(include={"texts"})}
+        for post in posts
+        if not post.withdrawn_at
+    ]
     # A child's export goes to one of her guardians, who may not read another's note.
     for row in held["answers"]:
         if row.get("person_id") not in subject.people:

@@ -8,6 +8,7 @@ from nhip.base.db import BULK_SECONDS, Connection, changed, time_limit
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar.after_write import after_write
 from nhip.members import barred, minors
+from nhip.notices import store as notices
 from nhip.privacy import copies, tables, texts
 from nhip.privacy.subjects import Subject, sparing_staff
 from nhip.runtime import Runtime
@@ -31,6 +32,7 @@ async def erase(runtime: Runtime, scope: Scope, conn: Connection, subject: Subje
                 list(subject.addresses),
             )
             await erased.record(conn, runtime.secrets.address_key, subject.people)
+            await notices.delete_posts_about(conn, list(subject.people))
             await copies.scrub(conn, subject, now=now)
             # A child left at a revoked guardian's address loses it, and is not deleted with it.
             await people.clear_address(conn, subject.addresses, but=subject.people)

@@ -7,11 +7,14 @@ from itertools import count
 import pytest
 from PIL import Image
 
+from nhip.base.permissions import COMMAND_LINE
 from nhip.calendar import class_reminders, notification_log
 from nhip.daily import channels, tick
 from nhip.daily.dispatch import restore
 from nhip.members.audience import load as audience
 from nhip.notices.roundups import assembly
+from nhip.privacy.disclosure import disclose
+from nhip.privacy.subjects import by_person
 from nhip.sending import outbox_sender
 from tests.support.forms import submit
 
@@ -276,6 +279,9 @@ async def test_an_erased_child_is_in_no_roundup_and_old_posts_are_deleted(
     at, post, smtp, admin, timetable, db
 ):
     await post("Một", body="Khen Lê An.")
+    await post("Riêng", {"learner_id": "an"})
+    held = await disclose(db, COMMAND_LINE, await by_person(db, "mai"))
+    assert sorted(each["texts"]["vi"]["subject"] for each in held["posts"]) == ["Một", "Riêng"]
     smtp.refuse("450 4.2.1 try later")
     await at("02T17:07")
     (await admin.delete("/api/admin/persons/an")).raise_for_status()
@@ -283,6 +289,7 @@ async def test_an_erased_child_is_in_no_roundup_and_old_posts_are_deleted(
     await timetable.wait(minutes=20)
     (mail,) = smtp.to(MAI)
     assert ("Lê Bình" in mail.text, "Lê An" in mail.text + mail.html) == (True, False)
+    assert await db.fetchval("SELECT count(*) FROM notices") == 1
     await timetable.wait(days=181)
     await tick.tidy(timetable.runtime)
     assert await db.fetchval("SELECT count(*) FROM notices") == 0

@@ -153,6 +153,8 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
         "id"
     ]
     await do("POST", f"/api/admin/notices/{asked}/answers", json={"learner_id": child, "choice": "yes"})
+    post = notice | {"to": {"course_id": course}, "when": "roundup", "idempotency_key": "p"}
+    posted = (await do("POST", "/api/admin/notices", json=post)).json()["id"]
     seen = notice | {"ask": {}, "idempotency_key": "s"}
     to_see = (await do("POST", "/api/admin/notices", json=seen)).json()["id"]
     editor = (await do("GET", "/admin/notices/new")).headers["location"]
@@ -180,6 +182,8 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
         *(links.reconnect(parent, True), links.class_reminders(parent), links.preview("prefs"), picture),
         f"{file_cards.OPEN_PATH}/{programme['name']}",
         *(links.question(to_see, parent), f"/admin/notices/{asked}/answers", f"/calendar/questions/{asked}"),
+        *(links.posts_at_once(parent), f"/calendar/posts/{posted}", f"/admin/notices/{posted}/text"),
+        f"/pictures/{picture.rpartition('/')[2]}",
         links.pixel(await db.fetchval("SELECT id FROM deliveries LIMIT 1")),
         *(upload.headers["location"], upload.headers["location"] + "/check", f"/admin/imports/{imported}"),
         *(disputed.headers["location"] + "/check", series.headers["location"]),
