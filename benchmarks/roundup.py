@@ -1,12 +1,14 @@
 """Roundups of ten posts each for 5,000 households, against the dispatch of a planned day.
 
 Both are timed from the tick until the last mail is recorded. A household has two children in five classes
-each, and a class has 20 children and one post, in two languages.
+each, and a class has one post, in two languages.
 """
 
 import asyncio
 import time
 from contextlib import AsyncExitStack
+
+import click
 
 from benchmarks import crowd
 from benchmarks.dispatch import PATIENCE_SECONDS, SCHOOL, WORKERS, dispatch
@@ -23,7 +25,7 @@ from nhip.runtime import Runtime
 from workflows.client import run_tick
 
 POSTS = 10
-CLASS_SIZE = 20
+OPTIONS = [click.Option(["--class-size"], default=20, show_default=True, help="Larger makes fewer posts.")]
 HOUR = 22
 """The hour after the dispatch's, so that this tick has nothing else to do."""
 LEAST_RATIO = 0.5
@@ -42,7 +44,7 @@ _FAMILIES = f"""
     INSERT INTO people (id, name, created_at) SELECT id, 'Lê An ' || n || '-' || k, now() FROM child;
     INSERT INTO guardians (guardian_id, learner_id) SELECT 'parent' || n, id FROM child;
     CREATE TEMP TABLE seat AS
-    SELECT id, concat_ws('-', 'class', k, s, (row_number() OVER mixed - 1) / {CLASS_SIZE}) AS class
+    SELECT id, concat_ws('-', 'class', k, s, (row_number() OVER mixed - 1) / {{size}}) AS class
     FROM child, generate_series(1, {POSTS // 2}) s WINDOW mixed AS (PARTITION BY k, s ORDER BY md5(id || s));
     INSERT INTO courses (id, slug, title) SELECT DISTINCT class, class, 'Lớp ' || class FROM seat;
     INSERT INTO enrollments (person_id, course_id) SELECT id, class FROM seat;
@@ -51,7 +53,7 @@ _SENT = """SELECT count(*) FROM outbox o JOIN deliveries d ON d.id = o.delivery_
            WHERE o.is_assembled AND d.status = 'sent'"""
 
 
-async def measure(small: bool) -> dict[str, object]:
+async def measure(small: bool, class_size: int) -> dict[str, object]:
     homes, people = (1000, 7000) if small else (5000, 35_000)
     async with AsyncExitStack() as stack:
         on = stack.enter_context(servers(settings={"shared_buffers": "1GB", "max_wal_size": "4GB"}))
@@ -63,7 +65,7 @@ async def measure(small: bool) -> dict[str, object]:
         pool = await stack.enter_async_context(workers(runtime, WORKERS))
         await run_tick(runtime, pool.client)
         planned, planned_seconds = await dispatch(runtime, pool, relay)
-        posts = await write_posts(runtime, homes)
+        posts = await write_posts(runtime, homes, class_size)
         await runtime.pool.execute("CHECKPOINT")
         await crowd.move_clock(runtime, crowd.DAY, HOUR)
         before, began = relay.received(), time.perf_counter()
@@ -91,11 +93,11 @@ async def measure(small: bool) -> dict[str, object]:
     }
 
 
-async def write_posts(runtime: Runtime, homes: int) -> int:
+async def write_posts(runtime: Runtime, homes: int, class_size: int) -> int:
     """Adds the households and their classes, and returns how many posts those get."""
     async with runtime.pool.acquire() as conn:
         with time_limit(BULK_SECONDS):
-            await conn.execute(_FAMILIES.replace("{homes}", str(homes)))
+            await conn.execute(_FAMILIES.format(homes=homes, size=class_size))
         classes = [class_id for (class_id,) in await conn.fetch("SELECT DISTINCT class FROM seat")]
     for n, class_id in enumerate(classes):
         texts = {tag: WrittenText(subject=f"Tin {n}", body=body.format(n=n)) for tag, body in BODIES.items()}
