@@ -19,7 +19,7 @@ from benchmarks.workers import workers
 from nhip.base.db import BULK_SECONDS, time_limit
 from nhip.base.permissions import Scope
 from nhip.mail.writing import WrittenText
-from nhip.notices import store
+from nhip.notices import sending as notice_sending
 from nhip.notices.audience import Audience
 from nhip.runtime import Runtime
 from workflows.client import run_tick
@@ -102,6 +102,6 @@ async def write_posts(runtime: Runtime, homes: int, class_size: int) -> int:
     for n, class_id in enumerate(classes):
         texts = {tag: WrittenText(subject=f"Tin {n}", body=body.format(n=n)) for tag, body in BODIES.items()}
         to, scope = Audience(course_id=class_id), Scope.unlimited("benchmark")
-        await store.send(runtime, to, texts, class_id, scope, despite_stop=False, as_post=True)
+        await notice_sending.send(runtime, to, texts, class_id, scope, despite_stop=False, as_post=True)
     await runtime.pool.execute("ANALYZE")
     return len(classes)

@@ -15,7 +15,7 @@ from nhip.feedback import texts as feedback
 from nhip.importing.importer import import_folder
 from nhip.importing.sample_files import Files
 from nhip.mail.writing import WrittenText
-from nhip.notices import store as notices
+from nhip.notices import sending as notice_sending
 from nhip.notices.audience import Audience
 from nhip.sending.texts import consent
 
@@ -65,7 +65,7 @@ class Texts:
                     self._record.faults[f"provider of texts: {answer}"] += 1
                 name, before = f"Alert {next_moment()}", len(self._carrier.texts)
                 texts, to = {"vi": WrittenText(subject=name, body=name)}, Audience(course_id="band")
-                send = partial(notices.send, self._rig.runtime, to, texts, name, COMMAND_LINE)
+                send = partial(notice_sending.send, self._rig.runtime, to, texts, name, COMMAND_LINE)
                 notice = await insist(partial(send, despite_stop=False, urgent=True))
                 [(alert_id,)] = await self._rig.fetch("SELECT id FROM alerts WHERE notice_id = $1", notice.id)
                 self._record.alerts[alert_id] = {phone(n) for n in range(PHONES)}

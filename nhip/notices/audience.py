@@ -1,9 +1,8 @@
 """Whom a notice goes to. An unsubscribe does not stop a notice; a suppression does."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Any, NamedTuple, Self
 
 from asyncpg import Record
@@ -13,12 +12,10 @@ from nhip.base.clock import SQL_YESTERDAY
 from nhip.base.db import Connection
 from nhip.base.errors import BadValueError, ForbiddenError, NotFoundError
 from nhip.base.i18n import N_
-from nhip.base.permissions import NOT_YOUR_CLASS, Mentor, Scope
-from nhip.calendar import households
-from nhip.calendar.households import Attendee
+from nhip.base.permissions import NOT_YOUR_CLASS, Scope
 from nhip.calendar.viewers import HAS_TEACHING_ROLE, IS_ACTIVE, IS_CHILD, MAY_TEACH
 from nhip.mail.letter import Recipient
-from nhip.members.groups import choices, membership, saved
+from nhip.members.groups import membership, saved
 from nhip.members.groups.rules import RULE, TEACHING, Part, lessons_in
 from nhip.members.minors import may_be_minor
 
@@ -71,23 +68,8 @@ class Subject(NamedTuple):
         )
 
 
-class Count(BaseModel):
-    households: int = Field(description="How many get at least one mail.")
-    addresses: int = Field(description="How many mails it makes.")
-    suppressed: int = Field(description="Further addresses, which bounced or complained and get nothing.")
-    unreachable: list[str] = Field(description="Those concerned for whom no address can be told.")
-    contacts: int = Field(description="Further addresses in a group, which have no account and get nothing.")
-    languages: dict[str, int] = Field(description="The addresses whose reader has a locale, by that locale.")
-
-
-class Choice(NamedTuple):
-    id: str
-    title: str
-    starts_at: datetime | None = None
-
-
-_HAS_LEARNERS = "EXISTS (SELECT FROM enrollments WHERE course_id = c.id AND status = 'active')"
-_EVERYONE = RULE.validate_python({"all": []})
+HAS_LEARNERS = "EXISTS (SELECT FROM enrollments WHERE course_id = c.id AND status = 'active')"
+EVERYONE = RULE.validate_python({"all": []})
 
 
 def is_alone(learner_id: str) -> str:
@@ -106,7 +88,8 @@ def takes_follower(learner_id: str, by_mentor: str) -> str:
                 AND NOT ({by_mentor} AND f.via = 'self' AND {is_alone("f.learner_id")}))"""
 
 
-async def _concerned(conn: Connection, about: Subject) -> list[Record]:
+async def addresses(conn: Connection, about: Subject) -> list[Record]:
+    """Each row has a `Recipient`'s values, and then whether the address is suppressed."""
     arguments: list[Any] = [about.course_ids, about.mentor_ids, about.event_id, about.day]
     arguments += [about.learner_id, about.by_mentor]
     query = f"""
@@ -146,7 +129,7 @@ async def subject(
 
 async def _subject(conn: Connection, to: Audience) -> Subject:
     if to.all:
-        return Subject(None, rule=_EVERYONE)
+        return Subject(None, rule=EVERYONE)
     if to.group_id:
         group = await saved.get(conn, to.group_id)
         return Subject(group.name, rule=group.rule)
@@ -160,7 +143,7 @@ async def _subject(conn: Connection, to: Audience) -> Subject:
                              ARRAY(SELECT course_id FROM {TEACHING} WHERE mentor_id = $4), ARRAY[id], NULL
                       FROM people p WHERE id = $4 AND {HAS_TEACHING_ROLE}
             UNION ALL SELECT min(title), array_agg(id), array_agg(DISTINCT present_mentor(c)), NULL
-                      FROM courses c WHERE id IN ({lessons_in("$5")}) AND {_HAS_LEARNERS}
+                      FROM courses c WHERE id IN ({lessons_in("$5")}) AND {HAS_LEARNERS}
                       HAVING count(*) > 0
             UNION ALL SELECT coalesce(min(learner_name), $6), array_agg(course_id), '{{}}', NULL
                       FROM course_followers WHERE learner_id = $6 AND via = 'self' HAVING count(*) > 0""",
@@ -194,133 +177,4 @@ async def subject_for(conn: Connection, scope: Scope, to: Audience) -> Subject:
 
 async def recipients(conn: Connection, about: Subject) -> list[Recipient]:
     """One for each address. The outbox passes over a suppressed one, and lists it as not reached."""
-    return [Recipient(*row[:-1]) for row in await _concerned(conn, about)]
-
-
-async def count(conn: Connection, scope: Scope, to: Audience) -> Count:
-    about = await subject_for(conn, scope, to)
-    rows, concerned = await _concerned(conn, about), await attendees(conn, about)
-    mailed = {row["id"]: row["locale"] for row in rows if not row["suppressed"]}
-    grouping = await households.group(conn, concerned, mailed)
-    in_group = (await membership.size(conn, about.rule)).count if to.group_id and about.rule else len(rows)
-    return Count(
-        households=len({grouping.of(address_id) for address_id in mailed}),
-        addresses=len(mailed),
-        suppressed=len(rows) - len(mailed),
-        unreachable=unreachable(concerned),
-        contacts=max(in_group - len(rows), 0),
-        languages=Counter(filter(None, mailed.values())),
-    )
-
-
-async def attendees(conn: Connection, about: Subject, *, is_urgent: bool = False) -> list[Attendee]:
-    """A class's learners and mentor, or an event's or a group's people who have no address, as of now.
-
-    A child is not among a group's if a guardian of theirs gets the notice.
-    """
-    if about.course_ids:
-        return await _class_attendees(conn, about)
-    if about.rule is _EVERYONE and not is_urgent:
-        return []
-    arguments: list[Any] = [about.event_id]
-    rows = await conn.fetch(
-        f"""WITH member AS (
-                SELECT p.id, p.name, p.address_id IS NOT NULL AND {IS_ACTIVE} AS has_address
-                FROM people p WHERE {about.accounts(arguments)})
-            SELECT coalesce(person_id, id) AS person_id, name FROM bookings
-            WHERE event_id = $1 AND status = 'registered' AND address_id IS NULL
-            UNION ALL SELECT id, name FROM member m WHERE NOT has_address AND NOT EXISTS (
-                SELECT FROM guardians g JOIN member guardian ON guardian.id = g.guardian_id
-                WHERE g.learner_id = m.id AND g.status = 'active' AND guardian.has_address)
-            ORDER BY name, person_id""",
-        *arguments,
-    )
-    return [Attendee(*row) for row in rows]
-
-
-async def _class_attendees(conn: Connection, about: Subject) -> list[Attendee]:
-    every = await households.attendees(
-        conn, about.course_ids, about.mentor_ids, [about.day] if about.day else []
-    )
-    found = {each.id: each for each in every if about.learner_id in (None, each.id)}
-    if about.by_mentor:
-        query = f"SELECT learner FROM unnest($1::text[]) AS learner WHERE {is_alone('learner')}"
-        for (learner_id,) in await conn.fetch(query, list(found)):
-            found[learner_id].can_be_mailed = False
-    return list(found.values())
-
-
-def unreachable(concerned: Iterable[Attendee]) -> list[str]:
-    """The names of those whom the office must tell some other way."""
-    return [attendee.name or attendee.id for attendee in concerned if not attendee.can_be_mailed]
-
-
-async def menu(conn: Connection, scope: Scope, now: datetime) -> dict[str, list[Choice]]:
-    """Whom the caller can write to, by the sort of audience."""
-    if scope.mentor:
-        return await _mentor_menu(conn, scope, scope.mentor)
-    return {
-        "course": await courses(conn, scope),
-        "mentor": await mentors(conn, scope),
-        "lessons": await lesson_subjects(conn, scope),
-        "event": await events(conn, scope, now),
-        "group": await groups(conn, scope),
-    }
-
-
-async def _mentor_menu(conn: Connection, scope: Scope, mentor: Mentor) -> dict[str, list[Choice]]:
-    learners = await conn.fetch(
-        """SELECT DISTINCT learner_id, coalesce(learner_name, learner_id) FROM course_followers
-           WHERE course_id = ANY ($1) AND via = 'self' ORDER BY 2, 1""",
-        scope.course_ids,
-    )
-    sessions = await conn.fetch(
-        """SELECT id, concat(office_title, ', ', date) FROM calendar_items
-           WHERE type = 'session' AND id = ANY ($1) ORDER BY date, start_time""",
-        scope.session_ids,
-    )
-    return {
-        "course": await courses(conn, scope),
-        "session": [Choice(*row) for row in sessions],
-        "learner": [Choice(*row) for row in learners],
-        "mentor": [Choice(mentor.id, mentor.name or mentor.id)] if learners else [],
-    }
-
-
-async def courses(conn: Connection, scope: Scope) -> list[Choice]:
-    """A private lesson is written to from its own page, or with its mentor's or its subject's."""
-    rows = await conn.fetch(
-        f"SELECT id, title FROM courses c WHERE private_learner_id IS NULL AND {_HAS_LEARNERS} ORDER BY 2, 1"
-    )
-    return [Choice(*row) for row in rows if scope.covers(row["id"])]
-
-
-async def mentors(conn: Connection, scope: Scope) -> list[Choice]:
-    scope.require_whole_school()
-    rows = await conn.fetch(
-        f"""SELECT id, coalesce(name, id) FROM people p WHERE {HAS_TEACHING_ROLE}
-              AND id IN (SELECT teaching.mentor_id FROM {TEACHING} JOIN courses c ON c.id = course_id
-                         WHERE {_HAS_LEARNERS}) ORDER BY 2, 1"""
-    )
-    return [Choice(*row) for row in rows]
-
-
-async def lesson_subjects(conn: Connection, scope: Scope) -> list[Choice]:
-    scope.require_whole_school()
-    return [Choice(*pair) for pair in (await choices.lesson_subjects(conn)).items()]
-
-
-async def events(conn: Connection, scope: Scope, now: datetime) -> list[Choice]:
-    """Those of the past week too, for a word of thanks or a coat left behind."""
-    scope.require_whole_school()
-    rows = await conn.fetch(
-        """SELECT id, title, starts_at FROM events
-           WHERE status <> 'draft' AND starts_at > $1::timestamptz - interval '7 days'
-           ORDER BY starts_at, id""",
-        now,
-    )
-    return [Choice(*row) for row in rows]
-
-
-async def groups(conn: Connection, scope: Scope) -> list[Choice]:
-    return [Choice(str(group.id), group.name) for group in await saved.listed(conn, scope)]
+    return [Recipient(*row[:-1]) for row in await addresses(conn, about)]

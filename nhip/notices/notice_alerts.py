@@ -7,6 +7,7 @@ from nhip.alerts import public_words, readers
 from nhip.alerts.public_words import Typed, Words
 from nhip.alerts.readers import Reader
 from nhip.base.db import Connection
+from nhip.base.errors import NotFoundError
 from nhip.calendar import revisions
 from nhip.calendar.items import Appointment, ItemType
 from nhip.config import Config
@@ -14,7 +15,9 @@ from nhip.mail import commonmark, fields
 from nhip.mail.markup import Block, Line
 from nhip.mail.sandbox import SLOT
 from nhip.mail.writing import Writing
+from nhip.notices import store
 from nhip.notices.audience import Audience, Subject
+from nhip.notices.store import Notice
 
 
 async def concerned(
@@ -72,3 +75,12 @@ def _lines(config: Config, writing: Writing, language: str) -> list[str]:
         return [*map(plain, block.lines), *rows, *(line for child in block.children for line in of(child))]
 
     return [line for block in parsed.document.blocks for line in of(block) if line]
+
+
+async def readers_of(conn: Connection, config: Config, notice: Notice) -> list[Reader]:
+    """Those who are in its audience now, with or without an address."""
+    try:
+        about, at = await store.subject(conn, notice), notice.sent_at
+    except NotFoundError:
+        return []
+    return await concerned(conn, config, notice.to, about, at, at + store.USEFUL_FOR)

@@ -15,7 +15,7 @@ from nhip.calendar import revisions
 from nhip.config import Config
 from nhip.mail.writing import WrittenText
 from nhip.members import settings
-from nhip.notices import at_once, mentor_rules, post_readers, store
+from nhip.notices import at_once, mailing, mentor_rules, post_readers, proofreading, store
 from nhip.notices.questions import store as questions
 from nhip.notices.questions.ask import Ask
 from nhip.notices.roundups import hours
@@ -80,7 +80,7 @@ async def mend(
     """Replaces its text and its question, but only over the `revision` that its editor showed."""
     async with runtime.pool.acquire() as conn:
         post = await store.read(conn, scope, post_id)
-        writing = await store.checked_writing(runtime, conn, scope, post.to, texts)
+        writing = await proofreading.checked_writing(runtime, conn, scope, post.to, texts)
         writing = writing.model_copy(update={"author": post.writing.author})
         async with conn.transaction():
             post, now = await _hold(conn, scope, post_id), await runtime.clock.now(conn)
@@ -100,7 +100,7 @@ async def mend(
             waiting = await outbox.cancel(conn, post.job)
             again = await outbox.make_room(conn, post.job, await at_once.among(conn, waiting))
             readers = [concerned[each] for each in again & concerned.keys()]
-            await store.queue(conn, post, readers, now, until=now + store.USEFUL_FOR)
+            await mailing.queue(conn, post, readers, now, until=now + store.USEFUL_FOR)
             await audit.record(conn, now, scope.actor, "post.mended", str(post_id))
             return post
 
@@ -131,7 +131,7 @@ async def send_now(runtime: Runtime, scope: Scope, post_id: int, *, despite_stop
         notice = await store.set_sent(conn, post_id, len(concerned), now)
         await post_readers.forget(conn, post_id)
         readers = [concerned[each] for each in await outbox.make_room(conn, notice.job, concerned.keys())]
-        await store.queue(conn, notice, readers, now, until=now + store.USEFUL_FOR)
+        await mailing.queue(conn, notice, readers, now, until=now + store.USEFUL_FOR)
         await mentor_rules.check_limit(conn, scope, runtime.config, store.JOBS, now)
         await audit.record(
             conn, now, scope.actor, "notice.sent", str(post_id), {"recipients": len(concerned)}

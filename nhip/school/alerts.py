@@ -13,6 +13,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar import revisions
 from nhip.config import Config
+from nhip.notices import notice_alerts
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.school.timetable import closure_alerts
@@ -32,7 +33,7 @@ class Progress:
 
 async def _to_text(conn: Connection, config: Config, alert: Alert, now: datetime) -> list[Reader]:
     if alert.notice_id:
-        return await notices.alert_readers(conn, config, await notices.get(conn, alert.notice_id))
+        return await notice_alerts.readers_of(conn, config, await notices.get(conn, alert.notice_id))
     return await closure_alerts.to_text(conn, config, alert, now)
 
 

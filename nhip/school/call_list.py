@@ -10,6 +10,7 @@ from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
 from nhip.config import Config
+from nhip.notices import outcomes as notice_outcomes
 from nhip.notices import store as notices
 from nhip.school.timetable import closure_reports
 
@@ -21,7 +22,9 @@ async def read(conn: Connection, scope: Scope, config: Config, alert_id: int, no
         roll = (await closure_reports.report(conn, scope, config, alert.closure_id, now)).roll_call
     else:
         assert alert.notice_id
-        roll = (await notices.outcome(conn, config, await notices.get(conn, alert.notice_id), now)).roll_call
+        roll = (
+            await notice_outcomes.outcome(conn, config, await notices.get(conn, alert.notice_id), now)
+        ).roll_call
     if roll.alert_id != alert_id:
         raise ConflictError(N_("The closure has been reversed, and this list with it. Look at the new one."))
     return roll

@@ -17,7 +17,7 @@ from nhip.calendar import notices as session_notices
 from nhip.calendar import revisions
 from nhip.calendar.after_write import after_people_write, after_write
 from nhip.calendar.news import NotifyOptions
-from nhip.notices import store as notices
+from nhip.notices import mailing as notice_mailing
 from nhip.runtime import Runtime
 from nhip.school import address_rows, alerts, hand_edits, merged_rows, staging
 from nhip.school.batch import Batch
@@ -161,5 +161,5 @@ async def merging(runtime: Runtime, actor: str, action: str, dry_run: bool) -> A
                 await session_notices.tell(conn, runtime.config, ids, merge.now)
         elif any(report.entity in WHO_FOLLOWS for report in written):
             await after_people_write(conn, merge.now)
-        await notices.follow_audience(conn, merge.now)
+        await notice_mailing.follow_audience(conn, merge.now)
         await alerts.recheck(conn, runtime.config, merge.now)

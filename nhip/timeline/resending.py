@@ -18,6 +18,7 @@ from nhip.kinds import proofs
 from nhip.kinds.content import cards
 from nhip.mail.letter import ROUNDUP, Letter
 from nhip.mail.writing import EventCard, Writing
+from nhip.notices import mailing as notice_mailing
 from nhip.notices import store as notices
 from nhip.runtime import Runtime
 from nhip.sending import outbox, stop_all
@@ -128,7 +129,7 @@ async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: resends
     async def queue() -> str:
         # In the original's place, so that the notice's report, its stop and its audience all cover it.
         await resends.set_aside(conn, notice.job, row.address_id)
-        await notices.queue(conn, notice, [reader], now, until=now + notices.USEFUL_FOR)
+        await notice_mailing.queue(conn, notice, [reader], now, until=now + notices.USEFUL_FOR)
         return notice.job
 
     return queue

@@ -11,7 +11,7 @@ from nhip.base.permissions import Permission, Scope
 from nhip.daily import retention
 from nhip.daily.dispatch import restore
 from nhip.mail.writing import WrittenText
-from nhip.notices import store as notices
+from nhip.notices import sending as notice_sending
 from nhip.notices.audience import Audience
 from nhip.privacy import disclosure, erasure, subjects
 from nhip.sending import stop_all
@@ -239,7 +239,7 @@ async def test_texting_is_a_permission_of_its_own(runtime):
     teacher = Scope("hung@example.com", frozenset({Permission.NOTICES_SEND}), frozenset({"ielts"}))
     texts = {"vi": WrittenText(subject="Gấp", body="Về sớm.")}
     with pytest.raises(ForbiddenError):
-        await notices.send(
+        await notice_sending.send(
             runtime, Audience(course_id="ielts"), texts, "k", teacher, despite_stop=False, urgent=True
         )
 

@@ -35,7 +35,7 @@ from nhip.kinds.campaigns import store
 from nhip.kinds.campaigns.model import CampaignText, Content
 from nhip.mail.writing import WrittenText
 from nhip.members import settings
-from nhip.notices import store as notices
+from nhip.notices import sending as notice_sending
 from nhip.notices.audience import Audience
 from nhip.sending import due_work
 from tests.support.texts import AN, consenting
@@ -131,7 +131,7 @@ async def play_an_alert(runtime, client):
     """Its text waits for ten minutes, and it is woken before and after."""
     await consenting(runtime, {"p0": AN})
     texts, later = {"vi": WrittenText(subject="Gấp", body="Về sớm.")}, {"text_after_minutes": 10}
-    notice = await notices.send(
+    notice = await notice_sending.send(
         runtime, Audience(all=True), texts, "k", COMMAND_LINE, despite_stop=False, urgent=True, **later
     )
     sweep = Sweep(runtime, client)

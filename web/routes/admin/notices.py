@@ -10,11 +10,13 @@ from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.mail.writing import MAX_LANGUAGES, Language, WrittenText
-from nhip.notices import audience, mentor_rules, posts, store
-from nhip.notices.audience import Audience, Count
+from nhip.notices import headcount, mentor_rules, outcomes, posts, proofreading, sending, store
+from nhip.notices.audience import Audience
+from nhip.notices.headcount import Count
+from nhip.notices.outcomes import Outcome
 from nhip.notices.posts import PostState
 from nhip.notices.questions.ask import Ask
-from nhip.notices.store import Notice, Outcome
+from nhip.notices.store import Notice
 from web.call import Call
 from web.inputs import Id
 from web.paging import Page, Paging, page_of
@@ -58,7 +60,7 @@ class Stopped(BaseModel):
 @api("POST", PATH, Permission.NOTICES_SEND, status=201, body_limit=256 * KB, audit=None, mentors=True)
 async def send_notice(call: Call, body: NewNotice) -> Notice:
     """Sends it at once or in the roundup, in any mode and with no review, as one mail an address."""
-    return await store.send(
+    return await sending.send(
         call.runtime,
         body.to,
         body.by_language(call.config.school.locale),
@@ -76,11 +78,11 @@ async def send_notice(call: Call, body: NewNotice) -> Notice:
 async def preview(call: Call, body: NewNotice) -> NoticePreview:
     """Whom it would reach, with an urgent one's texts. Nothing is sent."""
     async with call.db() as conn:
-        count = await audience.count(conn, call.scope, body.to)
+        count = await headcount.count(conn, call.scope, body.to)
         typed = body.by_language(call.config.school.locale)
         await mentor_rules.check_texts(conn, call.scope, call.config, typed)
-        writing, _ = await store.proofread(call.runtime, conn, typed, body.to)
-        texts = body.urgent and await store.preview_texts(conn, call.runtime, call.scope, body.to, writing)
+        writing, _ = await proofreading.proofread(call.runtime, conn, typed, body.to)
+        texts = body.urgent and await sending.preview_texts(conn, call.runtime, call.scope, body.to, writing)
     return NoticePreview(**dict(count), texts=texts or None)
 
 
@@ -88,7 +90,7 @@ async def preview(call: Call, body: NewNotice) -> NoticePreview:
 async def count_audience(call: Call, query: Audience) -> Count:
     """How many a notice would reach, and whom it would not. Nothing is sent."""
     async with call.db() as conn:
-        return await audience.count(conn, call.scope, query)
+        return await headcount.count(conn, call.scope, query)
 
 
 @api("GET", PATH, Permission.NOTICES_READ, mentors=True)
@@ -106,7 +108,7 @@ async def read_notice(call: Call, id: Id) -> NoticeReport:
     async with call.db() as conn:
         notice = await store.read(conn, call.scope, id)
         now = await call.now(conn)
-        outcome = await store.outcome(conn, call.config, notice, now)
+        outcome = await outcomes.outcome(conn, call.config, notice, now)
         post = await posts.state(conn, call.config, notice, now) if notice.is_post else None
     if call.scope.mentor:
         outcome = outcome.for_mentor()
@@ -120,6 +122,6 @@ async def stop_notice(call: Call, id: Id) -> Stopped:
         notice = await store.read(conn, call.scope, id)
         if notice.is_post:
             raise ConflictError(N_("This is a post. Withdraw it instead."))
-        stopped = await store.stop(conn, notice, await call.now(conn))
+        stopped = await sending.stop(conn, notice, await call.now(conn))
         call.audit_detail["stopped"] = stopped
     return Stopped(stopped=stopped)

@@ -16,7 +16,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Permission
 from nhip.kinds import proofs
 from nhip.mail.writing import Language, WrittenText
-from nhip.notices import audience, drafts, mentor_rules, posts, store
+from nhip.notices import audience, drafts, headcount, mentor_rules, menu, posts, proofreading, sending, store
 from nhip.notices.audience import Audience, Subject
 from nhip.notices.drafts import Draft
 from nhip.notices.questions import asking
@@ -117,7 +117,7 @@ async def save(call: Call, key: UUID, form: FormState) -> Response:
             if ask:
                 await asking.check(conn, call.config, to, about, ask, await call.today(conn))
             await mentor_rules.check_texts(conn, call.scope, call.config, texts)
-            await store.proofread(call.runtime, conn, texts)
+            await proofreading.proofread(call.runtime, conn, texts)
             key = await drafts.save(conn, call.scope, key, to, texts, await call.now(conn), ask)
         return call.redirect(f"{PATH}/drafts/{key}", call.gettext("Saved, and not sent yet."), tone="info")
     return await _editor(call, key, form)
@@ -125,12 +125,12 @@ async def save(call: Call, key: UUID, form: FormState) -> Response:
 
 async def _editor(call: Call, key: UUID, form: FormState) -> Response:
     async with call.db() as conn:
-        choices = await audience.menu(conn, call.scope, await call.now(conn))
+        choices = await menu.of(conn, call.scope, await call.now(conn))
         sort, _, chosen = form.values.get("to", "").partition(":")
         if chosen and chosen not in [choice.id for choice in choices.get(sort, [])]:
             with form:
                 about = await _subject(call, conn, _audience(form.values["to"]))
-                choices.setdefault(sort, []).append(audience.Choice(chosen, about.title or chosen))
+                choices.setdefault(sort, []).append(menu.Choice(chosen, about.title or chosen))
         shown = await editor.context(call, conn, form)
     return call.render("writing/new_notice.html", status=form.status, key=key, choices=choices, **shown)
 
@@ -160,10 +160,10 @@ async def confirm_page(call: Call, key: UUID) -> Response:
 
 async def _confirmation(call: Call, draft: Draft) -> Response:
     async with call.db() as conn:
-        about, count = await _subject(call, conn, draft.to), await audience.count(conn, call.scope, draft.to)
-        writing, remarks = await store.proofread(call.runtime, conn, draft.texts, draft.to)
+        about, count = await _subject(call, conn, draft.to), await headcount.count(conn, call.scope, draft.to)
+        writing, remarks = await proofreading.proofread(call.runtime, conn, draft.texts, draft.to)
         catalog, stopped = await call.runtime.catalog(conn), await stop_all.is_active(conn)
-        texts = await store.preview_texts(conn, call.runtime, call.scope, draft.to, writing)
+        texts = await sending.preview_texts(conn, call.runtime, call.scope, draft.to, writing)
         now = await call.now(conn)
         roundup_at = await posts.next_roundup_at(conn, call.config, now, now)
         today = await call.today(conn)
@@ -204,7 +204,7 @@ async def send(call: Call, key: UUID, form: FormState) -> Response:
                 N_("Nothing was sent, because its text or its group has changed. Read it again.")
             )
         pressed = form.parse(LastPress)
-        notice = await store.send(
+        notice = await sending.send(
             call.runtime,
             draft.to,
             draft.texts,

@@ -9,7 +9,7 @@ from nhip.kinds.catalog import Catalog
 from nhip.mail.fields import as_title
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Writing
-from nhip.notices import drafts, posts, store
+from nhip.notices import drafts, outcomes, posts
 from nhip.notices.questions import tally
 from nhip.sending import job_mail, outbox, stop_all
 from web.call import Call
@@ -31,7 +31,9 @@ async def list_page(call: Call, query: Paging) -> Response:
         now, counts, states = await call.now(conn), {}, {}
         for notice in found.items:
             if notice.is_post:
-                counts[notice.id] = job_mail.by_status(await store.mails_of(conn, call.config, notice, now))
+                counts[notice.id] = job_mail.by_status(
+                    await outcomes.mails_of(conn, call.config, notice, now)
+                )
                 states[notice.id] = await posts.state(conn, call.config, notice, now)
             else:
                 counts[notice.id] = await outbox.progress(conn, notice.job)
