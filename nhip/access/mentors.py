@@ -21,14 +21,13 @@ WHERE address_id = $1 AND segment = 'account' AND status = 'active' AND role <> 
       SELECT FROM people p WHERE address_id = $1 AND status = 'active' AND {may_be_minor("$2")})
 ORDER BY id
 """
-# A session's regular mentor is its run's or its course's. An imported session has no run, so there it is also
-# whoever is named on several of them up to the course's end, or on several of a course that names nobody.
+# A session's regular mentor is its run's or its course's. Whoever is named only on sessions gets only those,
+# since a substitute looks the same as a successor. For that reason too, imported sessions that name someone
+# else up to the course's end no longer count for the course's mentor.
 _COURSES = f"""
 WITH named AS (
     SELECT id FROM courses WHERE mentor_id = ANY ($1)
     UNION SELECT course_id FROM weekly_runs WHERE mentor_id = ANY ($1)
-    UNION SELECT course_id FROM sessions
-          WHERE mentor_id = ANY ($1) AND date >= $2::date - {DAYS_AFTER_COURSE + 7}
 ), held AS (
     SELECT s.course_id, s.date, c.mentor_id AS of_course, given.mentor_id AS of_run,
            CASE WHEN given.run_id IS NULL AND NOT EXISTS (
@@ -39,8 +38,8 @@ WITH named AS (
     LEFT JOIN weekly_run_sessions given ON given.session_id = s.id
     WHERE given.state IS DISTINCT FROM 'cancelled' WINDOW course AS (PARTITION BY s.course_id)
 ), taught AS (
-    SELECT *, coalesce(of_run, CASE WHEN count(*) OVER hers > 1
-        AND (of_course IS NULL OR max(date) OVER hers = last_day) THEN own END, of_course) AS mentor_id
+    SELECT *, CASE WHEN own <> of_course AND count(*) OVER hers > 1 AND max(date) OVER hers = last_day
+                   THEN NULL ELSE coalesce(of_run, of_course) END AS mentor_id
     FROM held WINDOW hers AS (PARTITION BY course_id, own)
 )
 SELECT course_id FROM taught

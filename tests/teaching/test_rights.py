@@ -62,7 +62,17 @@ async def test_a_course_passes_to_whoever_takes_its_later_sessions(rights, db, e
     assert "math" in (await rights("hung"))[0]
     await set_clock("2026-03-05T09:00")
     assert "math" not in (await rights("hung"))[0]
+    if not is_run:
+        assert await rights("lan") == ({"drawing"}, {second})
+        await editor.patch("/api/admin/courses/math", json={"mentor_id": "lan"})
     assert await rights("lan") == ({"drawing", "math"}, set())
+
+
+@pytest.mark.parametrize("mentor_id", ["hung", None])
+async def test_being_named_on_several_sessions_gives_only_those(rights, substitute, db, mentor_id):
+    await db.execute("UPDATE courses SET mentor_id = $1 WHERE id = 'ielts'", mentor_id)
+    await add(db, "sessions", id="s3", course_id="ielts", date="2026-03-19", mentor_id="thu")
+    assert await rights("thu") == (set(), {"s2"})
 
 
 async def test_a_mailbox_that_a_child_shares_has_no_rights(rights, db):
