@@ -1,11 +1,10 @@
-"""Random schools, revocations, moves and erasures, against the rules restated over plain Python values."""
+"""Agendas, feeds and events under random revocations, moves and erasures. tests/leaks walks the routes."""
 
 import io
 import random
 import re
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime
-from functools import partial
 from itertools import product
 
 import pytest
@@ -21,12 +20,10 @@ from nhip.calendar.times import coming_days
 from nhip.importing.importer import import_streams
 from nhip.importing.reading.options import Options
 from nhip.importing.sources import Source, named
-from nhip.mail import file_cards
 from nhip.members import barred, settings
 from nhip.members.audience import load as audience
 from nhip.notices.roundups import evening
 from nhip.privacy import erasure, subjects
-from nhip.sending import due_work
 from tests.support.due import run_due
 from tests.support.timetable import agenda_of, events_in, subscribe
 
@@ -254,12 +251,6 @@ class RandomSchool:
             await self.written()
         return table
 
-    async def update(self, table, id_, values):
-        self.rows[table][id_,] |= values
-        await put(self.db, table, (id_,), self.rows[table][id_,])
-        await self.written()
-        self._note_mailboxes()
-
     async def _erase(self):
         """Then an old file brings everyone back, and makes the erased person an active guardian again."""
         gone, before, held = self.rng.choice(PEOPLE[:4]), self.addresses, self.rows["held"]
@@ -442,70 +433,6 @@ async def test_no_page_or_mail_shows_a_name_title_or_link_to_the_wrong_address(
     assert min(seen["pages"], seen["mails"]) > 20 and school.done["erasures"] and school.done["moves"]
 
 
-def taught(school, address_id):
-    """The courses of which the address may see a list, and the names on those lists."""
-    people = school["people"]
-    here = [p for p in PEOPLE if people[p,]["address_id"] == address_id and people[p,]["status"] == "active"]
-    # Nobody here has a birth date, so whoever has or had a guardian is a child.
-    if any(learner in here for _, learner in school["guardians"]):
-        return set(), set()
-    me = [p for p in here if people[p,]["segment"] == "account" and people[p,]["role"] != "member"]
-    courses = {id_ for (id_,), row in school["courses"].items() if row["mentor_id"] in me}
-    courses |= {row["course_id"] for row in school["sessions"].values() if row["mentor_id"] in me}
-    learners = {
-        p
-        for (p, course), row in school["enrollments"].items()
-        if course in courses and row["status"] in ("active", "paused")
-    }
-    guardians = {
-        g for (g, p), row in school["guardians"].items() if p in learners and row["status"] == "active"
-    }
-    return courses, {*learners, *guardians, *(PRIVATE.get(course) for course in courses)}
-
-
-@pytest.mark.parametrize("seed", [6, 7])
-async def test_a_mentor_or_a_substitute_is_shown_nothing_beyond_her_classes(
-    runtime, db, seed, set_clock, signed_in
-):
-    await set_clock("2026-03-03T17:10")
-    school = RandomSchool(runtime, db, seed)
-    await school.create()
-    await settings.write(db, {"mentor_tools": True}, "test", NOW)
-    paths = [
-        *("/teaching", "/admin/notices/new"),
-        *(f"{start}/{id_}" for start in ("/teaching/classes", "/api/admin/rosters") for id_ in COURSES),
-        *(f"/teaching/{page}/{id_}" for page in ("sessions", "cancel") for id_ in SESSIONS),
-    ]
-    seen = Counter()
-    for turn in range(4):
-        for _ in range(6):
-            await school.change()
-        # Only p0 and p3 are nobody's children. Left to chance, they would seldom teach.
-        for person, address in zip(("p0", "p3"), school.addresses[turn:], strict=False):
-            teacher = {"role": "mentor", "status": "active", "segment": "account", "address_id": address.id}
-            await school.update("people", person, teacher)
-        await school.update("courses", COURSES[turn], {"mentor_id": "p0"})
-        await school.update("sessions", SESSIONS[turn], {"mentor_id": "p3"})
-        for address in school.addresses[turn : turn + 2]:
-            courses, names = taught(school.rows, address.id)
-            allowed = school.may_read(address.id) | {f"name-{p}" for p in names}
-            allowed |= {each for id_ in courses for each in (f"title-{id_}", link(id_))}
-            # The editor offers the events that any mail may show.
-            allowed |= {
-                f"title-{id_}" for (id_,), row in school.rows["events"].items() if not row["group_id"]
-            }
-            member = await signed_in(address.email)
-            for path in paths:
-                response = await member.get(path, follow_redirects=True)
-                assert response.status_code in (200, 403, 404), path
-                assert secrets_in(response.text) <= allowed, (address, path)
-                if path.endswith(tuple(COURSES)) and response.is_success:
-                    assert path[-2:] in courses
-                    seen["lists"] += 1
-                seen["refusals"] += not response.is_success
-    assert seen["lists"] > 3 and seen["refusals"] > 20
-
-
 async def test_a_revoked_guardian_whose_child_uses_his_address_sees_nothing_of_her(
     timetable, signed_in, admin, load, smtp, db, config
 ):
@@ -535,143 +462,3 @@ async def test_a_revoked_guardian_whose_child_uses_his_address_sees_nothing_of_h
     await load("people", "id,email\nan,an@example.com")
     assert list(await agenda_of(await signed_in("an@example.com"))) == ["s1", "talk"]
     assert "needing-address" not in (await admin.get("/admin/timetable")).text
-
-
-class SchoolOfFamilies(RandomSchool):
-    """Starts with three parents, a mentor and three children, since chance alone makes few households."""
-
-    async def create(self):
-        await super().create()
-        for n, person in enumerate(PEOPLE):
-            self.rows["people"][person,] = {
-                "address_id": self.addresses[n].id if n < 4 else None,
-                "status": "active",
-                "segment": "account",
-                "role": "mentor" if n == 3 else "member",
-            }
-        for (guardian, learner), row in self.rows["guardians"].items():
-            row["status"] = (
-                "active" if learner >= "p4" and guardian[1] != str(int(learner[1]) - 4) else "revoked"
-            )
-        for course in self.rows["courses"].values():
-            course["mentor_id"] = "p3"
-        for session in SESSIONS[2:]:
-            self.rows["sessions"][session,] |= {"course_id": "c0", "status": "scheduled", "mentor_id": None}
-        for child in PEOPLE[4:]:
-            self.rows["enrollments"][child, "c0"]["status"] = "active"
-        await self._put_all()
-
-
-@pytest.mark.parametrize("seed", [4, 5])
-async def test_an_absence_is_marked_only_by_a_household_and_its_note_read_only_by_its_author_and_mentor(
-    runtime, db, seed, set_clock, signed_in, smtp
-):
-    await set_clock("2026-03-04T08:00")
-    school, authors, seen = SchoolOfFamilies(runtime, db, seed), {}, Counter()
-    await school.create()
-    await settings.write(db, {"mentor_tools": True}, "test", NOW)
-
-    def is_at(person, address):
-        return person and school.rows["people"][person,]["address_id"] == address.id
-
-    def pupils_of(address):
-        """Those in a session that someone at the address teaches."""
-        return {
-            person
-            for session in school.rows["sessions"].values()
-            if is_at(
-                session["mentor_id"] or school.rows["courses"][session["course_id"],]["mentor_id"], address
-            )
-            for (person, course), enrolment in school.rows["enrollments"].items()
-            if (course, enrolment["status"]) == (session["course_id"], "active")
-        }
-
-    for turn in range(4):
-        smtp.clear()
-        for address in school.addresses:
-            member, (learners, *_) = await signed_in(address.email), entitled(school.rows, address.id)
-            for learner in PEOPLE:
-                note = f"note-{len(authors)}"
-                when = school.rng.choice(
-                    [{"first_day": "2026-03-04"}, *({"session_id": s} for s in SESSIONS)]
-                )
-                made = await member.post("/v1/absences", json={"learner_id": learner, "note": note} | when)
-                assert made.status_code in ((201, 403, 404, 409) if learner in learners else (401, 403, 404))
-                if made.status_code == 201:
-                    by = await db.fetchval("SELECT marked_by FROM absences WHERE note = $1", note)
-                    assert is_at(by, address)
-                    authors[note] = by, learner
-        for _ in range(4 if turn else 0):
-            await school.change()
-        await school.written()
-        await run_due(runtime)
-        for address in school.addresses:
-            member, (learners, *_) = await signed_in(address.email), entitled(school.rows, address.id)
-            for path in ("/calendar", "/calendar/absences", "/v1/absences"):
-                text = (await member.get(path)).text
-                assert secrets_in(text) <= school.may_read(address.id)
-                assert set(re.findall(r'"learner_id":"(\w+)"', text)) <= set(learners)
-                for by, learner in map(authors.get, re.findall(r"note-\d+", text)):
-                    assert is_at(by, address) and learner in learners
-                    seen["families"] += 1
-            mails = [mail.text for mail in smtp.to(address.email)]
-            for text in ((await member.get("/teaching")).text, *mails):
-                for _, learner in map(authors.get, re.findall(r"note-\d+", text)):
-                    assert learner in pupils_of(address)
-                    seen["mentors"] += 1
-    assert seen["families"] > 10 and seen["mentors"], seen
-
-
-@pytest.mark.parametrize("seed", [4, 5])
-async def test_a_post_and_its_file_reach_only_those_whom_its_class_concerns_at_that_moment(
-    runtime, db, config, seed, set_clock, signed_in, admin, smtp
-):
-    await set_clock("2026-03-04T08:00")
-    school, files, seen = SchoolOfFamilies(runtime, db, seed), {}, Counter()
-    await school.create()
-
-    def concerning(address, segments):
-        learners, *_ = entitled(school.rows, address.id, segments)
-        enrolments, people = school.rows["enrollments"], school.rows["people"]
-        return {c for (p, c), row in enrolments.items() if p in learners and row["status"] == "active"} | {
-            course
-            for (course,), row in school.rows["courses"].items()
-            if row["mentor_id"] and people[row["mentor_id"],]["address_id"] == address.id
-        }
-
-    for turn in range(4):
-        await set_clock(f"2026-03-{4 + turn:02}T09:00")
-        for course in COURSES:
-            pdf = await admin.post(f"/api/admin/files?filename={course}.pdf", content=b"%PDF-1.7 %%EOF")
-            files[course] = file_cards.sign_in_path(pdf.json()["name"])
-            post = {"to": {"course_id": course}, "when": "roundup", "idempotency_key": f"{course}{turn}"}
-            text = {"subject": "Tin", "body": f"post-{course}-{turn} [x]({pdf.json()['source']})"}
-            assert (await admin.post("/api/admin/notices", json=post | text)).status_code == 201
-        await set_clock(f"2026-03-{4 + turn:02}T17:10")
-        smtp.clear()
-        await evening.ask_if_due(db, config, await runtime.clock.now(db))
-        await due_work.drain(runtime.pool, runtime.clock, {evening.TOPIC: partial(evening.queue, runtime)})
-        # The roundups are queued, and the relay has not taken them.
-        for _ in range(4):
-            await school.change()
-        await run_due(runtime)
-        for address in school.addresses:
-            mails, courses = smtp.to(address.email), concerning(address, ("account", "legacy"))
-            names = {f"name-{p}" for p in entitled(school.rows, address.id, ("account", "legacy"))[0]}
-            names |= {
-                f"name-{row['mentor_id']}" for (c,), row in school.rows["courses"].items() if c in courses
-            }
-            names |= {f"name-{PRIVATE.get(course)}" for course in courses}
-            assert len(mails) <= 1
-            member = await signed_in(address.email)
-            pages = [(await member.get(path)).text for path in ("/calendar/posts", "/calendar/posts/1")]
-            for text in (*pages, *(mail.subject + mail.text + mail.html for mail in mails)):
-                found = set(re.findall(r"post-(c\d)", text))
-                assert found <= courses, address
-                assert secrets_in(text) <= names | {f"title-{course}" for course in courses}
-                seen["posts"] += len(found)
-            for course, path in files.items():
-                if (await member.get(f"{path}/download")).status_code == 200:
-                    assert course in courses
-                    seen["files"] += 1
-    assert seen["posts"] > 10 and seen["files"] > 5, seen
