@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from benchmarks.faults import judge, one_server, order, small_relay, timeliness
+from benchmarks.faults import judge, one_server, order, post_judge, small_relay, timeliness
 from benchmarks.faults.record import Record
 from benchmarks.faults.relay import Relay
 from benchmarks.faults.rig import Clock, Rig
@@ -80,6 +80,14 @@ def _figures(record: Record, relay: Relay, small_school: DayRecord) -> dict[str,
         "notices": len(notices),
         "closure_mails": sum(len(order.mails_of(record, each)) for each in record.reversals),
         "campaign_mails": sum(mail.subject in record.revisions for mail in record.mails),
+        "posts": {
+            "written": len(record.posts),
+            "received": sum(len(mail.posts) for mail in record.mails),
+            "roundups": sum(mail.is_roundup for mail in record.mails),
+            "mails_at_once": sum(bool(mail.posts) and not mail.is_roundup for mail in record.mails),
+            "unknown": len(record.doubts),
+            "unknown_but_received": len(record.doubts) - len(post_judge.unreceived(record)),
+        },
         "texts": len(record.texts),
         "text_rows": dict(Counter(row.status for row in record.text_rows).most_common()),
         "faults": record.faults.total(),

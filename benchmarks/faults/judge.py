@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from benchmarks.faults import order, text_judge, timeliness
-from benchmarks.faults.record import FAMILY, Mail, Record
+from benchmarks.faults import order, post_judge, text_judge, timeliness
+from benchmarks.faults.record import FAMILY, PARENT, Mail, Record
 
 DAY = timedelta(hours=24)
 WENT = ("sent", "unknown")
@@ -20,6 +20,7 @@ def violations(record: Record) -> list[str]:
             _notice_rows_agree,
             _campaigns_are_approved,
             order.violations,
+            post_judge.violations,
             text_judge.violations,
             timeliness.violations,
         ),
@@ -28,13 +29,13 @@ def violations(record: Record) -> list[str]:
 
 
 def members_mail(record: Record) -> list[Mail]:
-    """Their engagement mail, which is all but the notices and closures."""
+    """Their engagement mail, which is all but the notices, closures and posts."""
     return [
         mail
         for mail in record.mails
         if mail.to not in record.reviewers
         and mail.subject not in record.jobs
-        and not mail.to.startswith(FAMILY)
+        and not mail.to.startswith((FAMILY, PARENT))
     ]
 
 
@@ -94,7 +95,7 @@ def unknown_by_crash(record: Record) -> Iterator[tuple[str, int, int]]:
         row.delivery
         for row in (*record.rows, *record.notice_rows, *record.closure_rows)
         if row.status == "unknown"
-    }
+    } | {doubt.delivery for doubt in record.doubts}
     yield "the relay gave no reply", len(left & record.unanswered), len(record.unanswered)
     left -= record.unanswered
     for crash in record.crashes:

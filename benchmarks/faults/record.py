@@ -1,6 +1,7 @@
 """All that a run saw and did. The judge is given this and nothing else."""
 
 import itertools
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -10,6 +11,16 @@ from uuid import UUID
 next_moment = itertools.count().__next__
 FAMILY = "family"
 """How the addresses begin that get closures, and no other mail."""
+PARENT = "parent"
+"""How those begin that get posts, and no other mail."""
+
+
+def post_mark(number: int, version: int) -> str:
+    return f"This is post {number}, version {version}."
+
+
+def post_marks(text: str) -> tuple[tuple[int, int], ...]:
+    return tuple((int(n), int(v)) for n, v in re.findall(r"This is post (\d+), version (\d+)\.", text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +37,9 @@ class Mail:
     subject: str = ""
     second: float = 0
     """By the machine's monotonic clock."""
+    posts: tuple[tuple[int, int], ...] = ()
+    """The number and the version of each post in its text."""
+    is_roundup: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +119,35 @@ class Revision:
 
 
 @dataclass(frozen=True)
+class Change:
+    """A committed change of a post."""
+
+    moment: int
+    claimed_before: set[UUID]
+
+
+@dataclass
+class Post:
+    readers: set[str]
+    evening: date
+    """The day of the first roundup whose hour came after its writing."""
+    mended: Change | None = None
+    withdrawn: Change | None = None
+    sent_now: Change | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A mail with posts that ended `unknown`."""
+
+    to: str
+    delivery: UUID
+    posts: tuple[int, ...]
+    evening: date | None
+    """None unless it is a roundup."""
+
+
+@dataclass(frozen=True)
 class Stall:
     seconds: float
     after: str
@@ -165,6 +208,10 @@ class Record:
     stops: dict[str, Stop] = field(default_factory=dict)
     revisions: dict[str, Revision] = field(default_factory=dict)
     """By subject."""
+    posts: dict[int, Post] = field(default_factory=dict)
+    at_once: set[str] = field(default_factory=set)
+    """The addresses that take each post at once."""
+    doubts: list[Doubt] = field(default_factory=list)
     greylisted: set[tuple[date, str]] = field(default_factory=set)
     stalls: list[Stall] = field(default_factory=list)
     pauses: list[datetime] = field(default_factory=list)

@@ -7,10 +7,12 @@ import zlib
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from email import message_from_bytes, policy
 from enum import StrEnum
 
-from benchmarks.faults.record import Mail, Record, next_moment
+from benchmarks.faults.record import PARENT, Mail, Record, next_moment, post_marks
 from nhip.mail.mime import delivery_of
 
 _HEADER = re.compile(rb"^(Message-ID|Subject|X-Nhip-Kind):\s+(.*)\r", re.M)
@@ -45,6 +47,13 @@ class Limit(StrEnum):
 
 # A server that keeps a mail and then refuses it would be lying, which no sender can survive.
 MISBEHAVIOURS = [(m, p) for m in Misdeed for p in Phase if (m, p) != (Misdeed.THROTTLE, Phase.STORED)]
+
+
+def _with_posts(mail: Mail, body: bytes) -> Mail:
+    part = message_from_bytes(body, policy=policy.default).get_body(("plain",))
+    text = part.get_content() if part else ""
+    # Only a roundup gives each post a link for replies.
+    return replace(mail, posts=post_marks(text), is_roundup="?subject=Re" in text)
 
 
 class Relay:
@@ -174,7 +183,7 @@ class Relay:
         if phase is Phase.STORED:
             kind, subject = headers.get("X-Nhip-Kind"), headers["Subject"]
             mail = Mail(next_moment(), self._now(), to, kind, delivery, subject, time.monotonic())
-            self._record.mails.append(mail)
+            self._record.mails.append(_with_posts(mail, body) if to.startswith(PARENT) else mail)
             self._arrival.set()
         if misdeed := self._take(phase):
             if misdeed is not Misdeed.THROTTLE:

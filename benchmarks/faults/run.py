@@ -1,25 +1,25 @@
-"""The course of a run: some days at full speed under every fault, and then one at a real pace."""
+"""The course of a run: evenings of roundups, days at full speed under every fault, and one at a real pace."""
 
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from datetime import date, timedelta
 from functools import partial
 from itertools import cycle, islice
 from operator import itemgetter
 from random import Random
-from typing import Any
 
 from benchmarks.faults import days, school, timeliness
 from benchmarks.faults.campaigns import Campaigns
 from benchmarks.faults.notices import Notices
+from benchmarks.faults.posts import Posts
 from benchmarks.faults.record import Paced, Record, Row, Stall
 from benchmarks.faults.relay import MISBEHAVIOURS, Limit, Misdeed, Relay
 from benchmarks.faults.reversals import Reversals
 from benchmarks.faults.rig import Rig
 from benchmarks.faults.saboteur import Saboteur
+from benchmarks.faults.script import Fault, Script
 from benchmarks.faults.sizes import PER_MINUTE, Size
 from benchmarks.faults.texts import Texts
 from benchmarks.text_providers import StandIn
@@ -27,13 +27,10 @@ from cli.output import err
 from nhip.members import settings
 from nhip.policy.hours import CLOSING_HOUR, LAST_START_HOUR
 
-Fault = Callable[[], Coroutine[Any, Any, object] | None]
-Script = list[tuple[int, Fault]]
-"""Each fault, with the number of mails after which it comes."""
-
 FIRST_DAY = date(2026, 3, 10)
 SECONDS_A_MAIL = 0.02
 SLOWED_SECONDS_A_MAIL = 0.25
+MISBEHAVIOURS_AN_EVENING = 7
 
 
 class Run:
@@ -47,6 +44,7 @@ class Run:
         self._campaigns = Campaigns(rig, relay, record)
         self._reversals = Reversals(rig, relay, record)
         self._texts = Texts(rig, carrier, record, Random(seed))
+        self._posts = Posts(rig, record, Random(seed))
         self._began = time.monotonic()
 
     async def play(self) -> None:
@@ -57,8 +55,10 @@ class Run:
         await school.enrol(rig.runtime, FIRST_DAY, size.people)
         await self._reversals.enrol(FIRST_DAY, size.reversals)
         await self._texts.enrol(FIRST_DAY)
+        await self._posts.enrol(FIRST_DAY, size.families)
         async with asyncio.TaskGroup() as tasks:
             watching = [tasks.create_task(work) for work in (self._watch_for_stalls(), rig.supervise(record))]
+            await self._evenings()
             await self._at_full_speed([FIRST_DAY, *fast_days])
             await self._at_a_real_pace(paced_day)
             await self._texts.read_rows()
@@ -72,6 +72,24 @@ class Run:
         record.rows = [Row(*row) for row in rows]
         await self._notices.read_rows()
         await self._reversals.read_rows()
+        await self._posts.read_doubts()
+
+    async def _evenings(self) -> None:
+        """They come before the first plan. A last, quiet one takes the posts that were written too late."""
+        size, relay, saboteur = self._size, self._relay, self._saboteur
+        await self._change_settings(school.SETTINGS | {"mode": "off"})
+        relay.seconds_a_mail = SLOWED_SECONDS_A_MAIL
+        misbehaviours = cycle(self._random.sample(MISBEHAVIOURS, len(MISBEHAVIOURS)))
+        last = FIRST_DAY - timedelta(days=1)
+        for number, (crashes, limit) in enumerate(zip(size.evenings, cycle(reversed(Limit)))):
+            faults: list[Fault] = [partial(saboteur.crash, name, mid_mail=False) for name in crashes]
+            faults += [partial(relay.arm, *each) for each in islice(misbehaviours, MISBEHAVIOURS_AN_EVENING)]
+            faults += [partial(relay.limit, limit, size.limit_mails), saboteur.cut_after_commit]
+            await self._posts.evening(day := last - timedelta(days=len(size.evenings) - number), faults)
+            self._report(day)
+        relay.behave()
+        relay.seconds_a_mail = SECONDS_A_MAIL
+        await self._posts.finish(last)
 
     async def _at_full_speed(self, played: list[date]) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -129,10 +147,12 @@ class Run:
         faults += [getattr(self._notices, name) for name in Counter(size.notices).elements()]
         faults += [self._reversals.reversal] * size.reversals
         faults += [self._texts.alert] * size.alerts
-        last = sum(size.caps) - size.caps[-1] // 3
+        first, mails = len(self._record.mails), sum(size.caps) - size.caps[-1] // 3
         # A campaign takes a while, so none begins near the end.
-        campaigns = self._spread([self._campaigns.campaign] * size.campaigns, range(20, last // 2))
-        return sorted(campaigns + self._spread(faults, range(20, last)), key=itemgetter(0))
+        campaigns = self._spread(
+            [self._campaigns.campaign] * size.campaigns, range(first + 20, first + mails // 2)
+        )
+        return sorted(campaigns + self._spread(faults, range(first + 20, first + mails)), key=itemgetter(0))
 
     def _spread(self, faults: list[Fault], mails: range) -> Script:
         self._random.shuffle(faults)
@@ -177,8 +197,12 @@ class Run:
                 count, since = len(record.mails), time.monotonic()
 
     async def _set_cap(self, cap: int) -> None:
+        await self._change_settings(
+            school.SETTINGS | {"cap_start": cap, "cap_max": cap, "per_minute": PER_MINUTE}
+        )
+
+    async def _change_settings(self, changes: dict[str, object]) -> None:
         runtime = self._rig.runtime
-        changes = school.SETTINGS | {"cap_start": cap, "cap_max": cap, "per_minute": PER_MINUTE}
         kinds, now = runtime.kinds(), self._rig.clock.now()
         await self._rig.query(
             lambda conn: settings.update(conn, runtime.config, changes, kinds=kinds, actor="harness", now=now)

@@ -25,6 +25,10 @@ class Size:
     campaigns: int
     reversals: int
     alerts: int
+    families: int
+    """Those who get posts."""
+    evenings: tuple[tuple[str, ...], ...]
+    """The crashes that fall amid each evening's roundups."""
     paced_mails: int
     """The cap of one more day, which is sent at PER_MINUTE with the real waits."""
     paced_crashes: tuple[str, ...] = ()
@@ -54,6 +58,8 @@ SMALL = Size(
     campaigns=1,
     reversals=3,
     alerts=3,
+    families=100,
+    evenings=(("worker_killed",), ("postgres_crashed",), ("worker_terminated",)),
     paced_mails=150,
 )
 LONG = Size(
@@ -80,6 +86,12 @@ LONG = Size(
     campaigns=3,
     reversals=20,
     alerts=10,
+    families=600,
+    evenings=(
+        ("worker_killed", "worker_terminated"),
+        ("postgres_crashed", "worker_killed"),
+        ("temporal_killed", "worker_frozen"),
+    ),
     paced_mails=400,
     paced_crashes=("worker_killed",),
     planning_crashes=("worker_killed", "postgres_crashed", "temporal_killed"),

@@ -23,6 +23,9 @@ def test_a_short_run_with_real_crashes_breaks_no_promise():
     )
     assert {"campaign approved", "campaign edited", "campaign cancelled"} <= set(figures["faults_by_kind"])
     assert figures["notices"] > 10 and figures["paced_day"]["mails"] > 100
+    changes = {"post written after the hour", "post mended", "post withdrawn", "post sent now"}
+    assert changes <= set(figures["faults_by_kind"])
+    assert figures["posts"]["roundups"] > 200 and figures["posts"]["mails_at_once"] > 50
     small_relay = figures["small_relay"]
     assert small_relay["flood_answers"]["429"] > 1000
     assert [len(small_relay[name]["seconds_to_resume"]) for name in ("the campaign", "the closure")] == [3, 1]
