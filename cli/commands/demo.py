@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from cli import home, launch, serving, web_server
-from cli.demo import lakeside, phones, sao_mai, school, summary
+from cli.demo import lakeside, phones, roundups, sao_mai, school, summary
 from cli.demo.play import play
 from cli.demo.story import Story
 from cli.language import _
@@ -75,11 +75,14 @@ async def _run(story: Story, stack: launch.Stack, then_exit: bool, as_json: bool
             playing.result()
             (stack.home / school.PLAYED).touch()
         played = await summary.read(runtime)
+        week = story.teaching and await roundups.read(runtime, str(urls["mail_ui_url"]), story.parent)
         urls["console_url"] = await console_link(runtime)
         if as_json:
-            print_json({"home": stack.home, **urls, **asdict(played)})
+            print_json({"home": stack.home, **urls, **asdict(played), "week": week and asdict(week)})
         else:
             summary.show(played)
+            if week:
+                roundups.show(week)
             _show_ways_in(story, stack, urls, played, then_exit)
         sys.stdout.flush()
         if not then_exit:
@@ -106,6 +109,15 @@ def _show_ways_in(
             parent=story.parent,
         ),
     )
+    if story.teaching:
+        show_url(
+            _("Teaching"),
+            _(
+                "%(web_url)s/teaching (as %(teacher)s; the code arrives in Mailpit)",
+                web_url=urls["web_url"],
+                teacher=story.teaching.teacher,
+            ),
+        )
     show_url(_("Timetable"), f"{urls['web_url']}/admin/timetable")
     show_url(_("Campaigns"), f"{urls['web_url']}/admin/campaigns")
     show_url(_("Closure"), f"{urls['web_url']}/admin/closures/1")

@@ -1,4 +1,4 @@
-"""The demo of the preset `general`: a music school's term, newsletter, recital and closure."""
+"""The demo of the preset `general`: a music school's term, posts, newsletter, recital and closure."""
 
 from datetime import date, datetime, timedelta
 from io import BytesIO
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from cli.demo import campaigns
-from cli.demo.story import ACTOR, SENDING_DAYS, Story
+from cli.demo import campaigns, week
+from cli.demo.story import ACTOR, SENDING_DAYS, Story, Teaching
 from cli.setup import presets
 from nhip.base import addresses
 from nhip.base.db import Connection
@@ -187,6 +187,7 @@ STORY = Story(
         "signup_tags": ["Concerts", "Summer camp"],
     },
     has_texts=True,
+    teaching=Teaching(days=week.DAYS, teacher=lakeside.TEACHER, play_day=week.play_day),
     parent=lakeside.PARENT,
     prepare=prepare,
     begin=begin,

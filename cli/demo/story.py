@@ -14,6 +14,18 @@ SENDING_DAYS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
+class Teaching:
+    """The days on which teachers write. They may begin before the school's first plan."""
+
+    days: int
+    """Before the last, each with its evening."""
+    teacher: str
+    """Someone whose page is worth a look."""
+    play_day: Callable[[Runtime, date, date], Awaitable[None]]
+    """What teachers and families do at noon, given the day and the last day."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Story:
     folder: str
     """Its home, inside NHIP_HOME."""
@@ -21,10 +33,11 @@ class Story:
     config: Mapping[str, Any]
     settings: Mapping[str, object]
     has_texts: bool = False
+    teaching: Teaching | None = None
     parent: str
     """Someone whose calendar is worth a look."""
     prepare: Callable[[Connection, Path, date], Awaitable[None]]
-    """Writes an import folder, and stores whatever its files count on, given the first day."""
+    """Writes an import folder, and stores whatever its files count on, given the day of the first plan."""
     begin: Callable[[Runtime, datetime], Awaitable[None]]
     """What the office does after the import, given the time at which the first mail can go."""
     end: Callable[[Runtime, date], Awaitable[None]]

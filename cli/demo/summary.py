@@ -14,6 +14,7 @@ from nhip.base.permissions import COMMAND_LINE
 from nhip.daily.planning import items, view
 from nhip.daily.planning.statuses import Status
 from nhip.labels import Phrase
+from nhip.mail.letter import ROUNDUP
 from nhip.runtime import Runtime
 
 MAX_DAYS = 7
@@ -48,7 +49,7 @@ class Summary:
     """On `last_day`, the latest on which mail went out."""
     someone: str | None
     notices: int
-    """Mail outside the plan, such as the closure's."""
+    """Mail outside the plan and the roundups, such as the closure's."""
 
 
 async def read(runtime: Runtime) -> Summary:
@@ -64,7 +65,9 @@ async def read(runtime: Runtime) -> Summary:
                     sent[kind.kind] += count
                     subjects[kind.kind] = kind.sample_subject
         silence = {run.plan_date: await _silence(conn, run.plan_date) for run in runs}
-        notices = await conn.fetchval("SELECT count(*) FROM outbox_mails WHERE status = 'sent'")
+        notices = await conn.fetchval(
+            "SELECT count(*) FROM outbox_mails WHERE status = 'sent' AND template <> $1", ROUNDUP
+        )
         last = max(runs, key=lambda run: (Status.SENT in run.counts, run.plan_date))
         first_row = await items.page(conn, COMMAND_LINE, last.plan_date, status=Status.SENT, limit=1)
     return Summary(
@@ -109,7 +112,7 @@ def show(summary: Summary) -> None:
             addresses=Number(summary.addresses),
         )
     )
-    days = _table(
+    days = table(
         _("Day"),
         ">" + _("Sent"),
         ">" + _("In review"),
@@ -126,7 +129,7 @@ def show(summary: Summary) -> None:
         out.print(f"  {own_cap}", style="dim")
 
     heading(_("Who got what"))
-    kinds = _table(">" + _("Mails"), _("Kind"), _("The sample that reviewers saw"))
+    kinds = table(">" + _("Mails"), _("Kind"), _("The sample that reviewers saw"))
     for kind in summary.kinds:
         kinds.add_row(f"{kind.sent:,}", kind.title, kind.subject)
     out.print(kinds)
@@ -142,9 +145,9 @@ def heading(text: str) -> None:
     out.print(f"\n{text}", style="bold")
 
 
-def _table(*columns: str) -> Table:
+def table(*columns: str) -> Table:
     """Makes a table. A leading `>` aligns a column to the right."""
-    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    made = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
     for column in columns:
-        table.add_column(column.lstrip(">"), justify="right" if column.startswith(">") else "left")
-    return table
+        made.add_column(column.lstrip(">"), justify="right" if column.startswith(">") else "left")
+    return made

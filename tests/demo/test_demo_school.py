@@ -1,14 +1,18 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
+from cli.demo import week as demo_week
 from nhip.base.permissions import Scope
 from nhip.calendar.grid import weeks
+from nhip.daily import tick
 from nhip.demo import families, lakeside, school
 from nhip.demo.communities import COMMUNITIES
+from nhip.demo.lakeside import posts
 from nhip.importing import starter_files
 from nhip.importing.importer import import_folder
 from nhip.school.entities import ENTITIES
+from tests.support.due import run_due
 
 TODAY = date(2026, 3, 2)
 
@@ -37,10 +41,11 @@ async def test_the_demo_school_imports_and_has_its_shape(runtime, db, tmp_path, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("today", [TODAY, date(2026, 8, 2)], ids=["Monday", "Sunday"])
-async def test_the_music_school_imports_with_no_clash_whatever_the_day(
-    runtime, db, tmp_path, set_clock, today
+async def test_the_music_school_imports_with_no_clash_and_plays_its_week_whatever_the_day(
+    runtime, db, tmp_path, set_clock, change_settings, today
 ):
-    await set_clock(f"{today}T07:00")
+    await set_clock(f"{today - timedelta(days=demo_week.DAYS)}T07:00")
+    await change_settings(mentor_tools=True)
     office = Scope.unlimited("test")
     await lakeside.add_term(db, today)
     lakeside.write(tmp_path / "demo", today)
@@ -56,6 +61,16 @@ async def test_the_music_school_imports_with_no_clash_whatever_the_day(
     week = await weeks.read(db, office, runtime.config, today)
     assert (len(week.sessions), week.clashes) == (332, {})
     assert {"Ada Okafor", "Ben Okafor"} <= {item.learner for item in week.sessions if item.day == today}
+
+    for day in (today - timedelta(days=n) for n in range(demo_week.DAYS, -1, -1)):
+        await set_clock(f"{day}T12:00")
+        await demo_week.play_day(runtime, day, today)
+        await set_clock(f"{day}T17:07")
+        await tick.begin(runtime)
+        await run_due(runtime)
+    made = """SELECT (SELECT count(*) FROM notices WHERE is_post), (SELECT count(*) FROM absences),
+                     (SELECT count(booker_id) FROM courses), (SELECT count(*) > 5 FROM answers)"""
+    assert tuple(await db.fetchrow(made)) == (len(posts.read()), 2, demo_week.BOOKED_SLOTS, True)
 
 
 def test_the_same_day_and_seed_give_the_same_files(tmp_path):

@@ -16,7 +16,9 @@ from nhip.school.timetable.run_models import NewTerm
 
 ADDRESS = "1200 W Lakeside Ave, Chicago, IL 60640"
 PARENT = "maria.okafor@example.com"
-"""Has two children, with a lesson each on the demo's last day."""
+"""Has three children, two of whom have a lesson on the demo's last day."""
+TEACHER = "grace.lindqvist@lakeside.example"
+"""Teaches one of them."""
 DONOR = "Donor"
 COVER = ("Hiro Matsuda", "Abigail Frost")
 """A teacher, and another who is free whenever he teaches."""
