@@ -16,7 +16,7 @@ from nhip.base.permissions import COMMAND_LINE
 from nhip.importing.importer import import_folder
 from nhip.importing.sample_files import Files
 from nhip.mail.writing import WrittenText
-from nhip.notices import at_once, posts, store
+from nhip.notices import at_once, posts, sending, store
 from nhip.notices.audience import Audience
 from nhip.notices.roundups import evening, hours
 from nhip.sending.outbox.copies import COPY
@@ -109,7 +109,9 @@ class Posts:
         number = next_moment()
         self._record.posts[number] = Post(self._readers[course], due)
         given = Audience(course_id=course), _texts(number, 1), f"post {number}", COMMAND_LINE
-        post = await insist(partial(store.send, self._rig.runtime, *given, despite_stop=False, as_post=True))
+        post = await insist(
+            partial(sending.send, self._rig.runtime, *given, despite_stop=False, as_post=True)
+        )
         self._ids[number] = post.id
         self._untouched.append(number)
 

@@ -11,7 +11,7 @@ from nhip.calendar.absences import marking
 from nhip.demo import lakeside
 from nhip.demo.lakeside import posts
 from nhip.mail.writing import WrittenText
-from nhip.notices import store
+from nhip.notices import sending
 from nhip.notices.audience import Audience
 from nhip.notices.questions import answering, standings
 from nhip.notices.questions import store as questions
@@ -50,7 +50,7 @@ async def _write(runtime: Runtime, post: posts.Post, last: date) -> None:
     texts, ask = {"en": WrittenText(subject=post.subject, body=body)}, None
     if post.question:
         ask = Ask(question=post.question, choices=post.choices, by=last + timedelta(post.by))
-    await store.send(runtime, to, texts, post.subject, scope, despite_stop=False, ask=ask, as_post=True)
+    await sending.send(runtime, to, texts, post.subject, scope, despite_stop=False, ask=ask, as_post=True)
 
 
 async def _person(conn: Connection, name: str) -> tuple[str, int, str]:
