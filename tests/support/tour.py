@@ -117,7 +117,9 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
     lesson = {"learner_id": child, "subject": "Sáo", "mentor_id": "minh", "weekday": 1, "start_time": "16:00"}
     await do("POST", "/api/admin/private-lessons", json=lesson | {"last_date": "2026-03-30"})
     stretch = {"mentor_id": "minh", "date": "2026-03-20", "start_time": "16:00", "end_time": "17:00"}
-    slot = (await do("POST", "/api/admin/slots", json=stretch | {"minutes": 20})).json()["items"][1]["id"]
+    slot = (await do("POST", "/api/admin/slots", json=stretch | {"minutes": 20, "title": "Họp"})).json()[
+        "items"
+    ][1]["id"]
     await do("POST", f"/api/admin/slots/{slot}/book", json={"guardian_id": "lan", "learner_id": child})
     await do("POST", "/api/admin/tags", json={"tag": "piano", "person_ids": ["lan"]})
     await do("POST", "/api/admin/groups", json={"name": "Piano", "rule": {"tag": "piano"}})
