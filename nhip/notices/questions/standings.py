@@ -57,7 +57,7 @@ async def of(
     given: defaultdict[int, defaultdict[str, list[Answer]]] = defaultdict(lambda: defaultdict(list))
     for answer in await answers.given(conn, [each.notice_id for each in questions], among):
         given[answer.notice_id][answer.learner_id].append(answer)
-    subjects = [await _subject(conn, question) for question in questions]
+    subjects = [await subject(conn, question) for question in questions]
     rolls = [
         await respondents.learners(conn, question.to, about, today, question.last_day, among)
         for question, about in zip(questions, subjects, strict=True)
@@ -89,7 +89,7 @@ async def of(
     return found
 
 
-async def _subject(conn: Connection, question: Question) -> Subject:
+async def subject(conn: Connection, question: Question) -> Subject:
     """Nobody is asked once its class or session is deleted. The answers stay."""
     if question.group_rule:
         return Subject(question.about, rule=question.group_rule)

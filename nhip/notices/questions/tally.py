@@ -12,7 +12,7 @@ from nhip.base.i18n import N_
 from nhip.base.permissions import Scope
 from nhip.config.school import School
 from nhip.notices import store as notices
-from nhip.notices.questions import answers, standings, store
+from nhip.notices.questions import answers, pupils, standings, store
 from nhip.notices.questions.answers import Reply, Source
 from nhip.notices.questions.standings import Standing
 from nhip.notices.questions.store import Question
@@ -26,6 +26,8 @@ NOT_ASKED = N_("This question is not asked for that learner.")
 class Tally:
     question: Question
     learners: list[Standing]
+    is_whole: bool = True
+    """False for a mentor who reads her own pupils' part of the office's question. She can change nothing."""
 
     @property
     def asked(self) -> list[Standing]:
@@ -51,14 +53,24 @@ async def _question(conn: Connection, scope: Scope, notice_id: int, *, lock: boo
     return await store.get(conn, notice_id, lock=lock)
 
 
-def _tally(scope: Scope, question: Question, learners: list[Standing]) -> Tally:
+async def read(conn: Connection, scope: Scope, notice_id: int, today: date) -> Tally:
     """Only the office still sees someone who has left."""
+    try:
+        question = await _question(conn, scope, notice_id)
+    except ForbiddenError:
+        if (other := await store.find(conn, notice_id)) and (part := await _part(conn, scope, other, today)):
+            return part
+        raise
+    [(_, learners)] = await standings.of(conn, [question], today)
     return Tally(question, [each for each in learners if each.is_asked or scope.course_ids is None])
 
 
-async def read(conn: Connection, scope: Scope, notice_id: int, today: date) -> Tally:
-    [found] = await standings.of(conn, [await _question(conn, scope, notice_id)], today)
-    return _tally(scope, *found)
+async def _part(conn: Connection, scope: Scope, question: Question, today: date) -> Tally | None:
+    if not (hers := await pupils.of_mentor(conn, scope, question)):
+        return None
+    [(_, learners)] = await standings.of(conn, [question], today, hers)
+    asked = [each for each in learners if each.is_asked]
+    return Tally(question, asked, is_whole=False) if asked else None
 
 
 async def find(conn: Connection, scope: Scope, notice_id: int, today: date) -> Tally | None:
@@ -66,14 +78,17 @@ async def find(conn: Connection, scope: Scope, notice_id: int, today: date) -> T
 
 
 async def lately(conn: Connection, scope: Scope, today: date) -> list[Tally]:
-    """The caller's own that are open, or were a short while ago. The open ones come first."""
-    own = []
+    """Those that a mentor may read, if they are open or were a short while ago. The open ones come first."""
+    found = []
     for question in await store.since(conn, today - LISTED_AFTER_LAST_DAY):
         if question.sent_by == scope.actor:
             with suppress(ForbiddenError):
-                own.append(await _question(conn, scope, question.notice_id))
-    own.sort(key=lambda question: (not question.is_open(today), abs(question.last_day - today)))
-    return [_tally(scope, *found) for found in await standings.of(conn, own, today)]
+                found.append(await read(conn, scope, question.notice_id, today))
+        elif part := await _part(conn, scope, question, today):
+            found.append(part)
+    return sorted(
+        found, key=lambda one: (not one.question.is_open(today), abs(one.question.last_day - today))
+    )
 
 
 async def enter_paper(

@@ -55,7 +55,10 @@ def _status(standing: Standing) -> Literal["waiting", "answered", "disputed", "l
 
 @api("GET", PATH + "/answers", Permission.NOTICES_READ, mentors=True)
 async def read_answers(call: Call, id: Id) -> QuestionReport:
-    """Who has answered a notice's question and who has not, by learner."""
+    """Who has answered a notice's question and who has not, by learner.
+
+    Of the office's question, a mentor reads only her own learners' answers.
+    """
     async with call.db() as conn:
         today = await call.today(conn)
         found = await tally.read(conn, call.scope, id, today)

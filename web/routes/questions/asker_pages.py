@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from nhip import labels
-from nhip.base.errors import NotFoundError
-from nhip.base.permissions import Permission
+from nhip.base.errors import ForbiddenError, NotFoundError
+from nhip.base.permissions import NOT_ALLOWED, Permission
 from nhip.notices.questions import tally
 from nhip.notices.questions.answers import LONGEST_NOTE
 from nhip.notices.questions.standings import Standing
@@ -82,6 +82,8 @@ async def paper_page(call: Call, id: Id, query: ForLearner) -> Response:
 
 async def _paper_page(call: Call, notice_id: int, learner_id: str, form: FormState) -> Response:
     found, _ = await _read(call, notice_id)
+    if not found.is_whole:
+        raise ForbiddenError(NOT_ALLOWED)
     learner = next((each for each in found.asked if each.learner_id == learner_id), None)
     if learner is None:
         raise NotFoundError(tally.NOT_ASKED)

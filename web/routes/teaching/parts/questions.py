@@ -1,4 +1,4 @@
-"""The questions that she has asked, and how many have answered."""
+"""The questions that she or the office has put to her families, and how many have answered."""
 
 from typing import Any
 
