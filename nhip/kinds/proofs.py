@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Literal, NamedTuple
 from uuid import UUID
@@ -16,7 +17,7 @@ from nhip.kinds.catalog import Catalog
 from nhip.kinds.content import cards
 from nhip.mail import commonmark, fields, files, pictures, proofreading
 from nhip.mail.errors import RenderError
-from nhip.mail.letter import Letter, Purpose, Recipient, Rendered
+from nhip.mail.letter import Letter, MailedQuestion, Purpose, Recipient, Rendered
 from nhip.mail.links import Links
 from nhip.mail.writing import Writing, WrittenText
 from nhip.members import own_fields, tags
@@ -40,13 +41,19 @@ def _letter(writing: Writing, language: str, name: str | None, purpose: Purpose)
     return Letter("draft", reader, {}, purpose, writing=writing, own_fields=values)
 
 
-def render(catalog: Catalog, writing: Writing, language: str, name: str | None, purpose: Purpose) -> Rendered:
+def render(
+    catalog: Catalog,
+    writing: Writing,
+    language: str,
+    name: str | None,
+    purpose: Purpose,
+    question: MailedQuestion | None = None,
+) -> Rendered:
     """Shows one language's text as it stands. An ellipsis takes the place of what is not yet written."""
     text = writing.texts.get(language, WrittenText())
     shown = WrittenText(subject=text.subject or "…", preheader=text.preheader, body=text.body or "…")
-    return catalog.render(
-        _letter(writing.model_copy(update={"texts": {language: shown}}), language, name, purpose)
-    )
+    letter = _letter(writing.model_copy(update={"texts": {language: shown}}), language, name, purpose)
+    return catalog.render(replace(letter, question=question))
 
 
 async def remarks(

@@ -242,6 +242,7 @@ async def test_the_editor_keeps_a_question_from_draft_to_answers(timetable, admi
     [question] = (await mai.get("/v1/questions")).json()["items"]
     assert (question["choices"], question["by"]) == (["Phở", "Cơm"], "2026-03-09")
     assert f"/admin/notices/{question['id']}/answers" in sent.text
+    assert "Món nào?" in sent.text.partition("srcdoc=")[2]
     await admin.post(f"{NOTICES}/{question['id']}/stop")
     assert (await answer(mai, question["id"], "an", "Phở")).status_code == 409
 

@@ -196,13 +196,20 @@ const editor = (() => {
     }
   }
 
+  function typedQuestion() {
+    const typed = (name) => form.elements[name]?.value;
+    if (!typed("ask_kind")) return null;
+    const text = typed(`ask_question.${language()}`) || typed("ask_question");
+    return { text, only_seen: typed("ask_kind") === "seen", by: typed("ask_by") || null };
+  }
+
   function previewRequest() {
     const parts = ["subject", "subject_b", "preheader", "body"].map((name) => part(name)).filter(Boolean);
     const tooLong = parts.find((field) => field.validity.customError);
     if (tooLong) return tooLong.validationMessage;
     const text = Object.fromEntries(["subject", "preheader", "body"].map((name) => [name, part(name)?.value ?? ""]));
     const named = !mailPreview.chosen("nameless");
-    return ["/api/admin/previews", { language: language(), text, subject_b: part("subject_b")?.value ?? "", named, notice: "notice" in form.dataset, offer: "offer" in form.dataset }];
+    return ["/api/admin/previews", { language: language(), text, subject_b: part("subject_b")?.value ?? "", named, notice: "notice" in form.dataset, offer: "offer" in form.dataset, question: typedQuestion() }];
   }
 
   const tools = {

@@ -6,7 +6,13 @@ from datetime import date
 from nhip.base.db import Connection
 from nhip.mail.letter import MailedQuestion
 from nhip.notices.questions import standings, store
-from nhip.notices.questions.ask import Kind
+from nhip.notices.questions.ask import Ask, Kind
+
+
+def for_guardian(ask: Ask, language: str, last_day: date, notice_id: int = 0) -> MailedQuestion:
+    """`language` is that of the question's own wording. A draft has no id."""
+    texts = {tag: wording.question for tag, wording in {**ask.texts, language: ask}.items()}
+    return MailedQuestion(notice_id, texts, language, last_day, ask.kind is Kind.SEEN, may_answer=True)
 
 
 async def for_readers(
@@ -18,6 +24,5 @@ async def for_readers(
         return {}
     [(_, learners)] = await standings.of(conn, [question], today)
     answering = set[int]().union(*(each.address_ids for each in learners))
-    texts = {language: wording.question for language, wording in question.wordings.items()}
-    shown = MailedQuestion(notice_id, texts, question.language, question.last_day, question.kind is Kind.SEEN)
+    shown = for_guardian(question.ask, question.language, question.last_day, notice_id)
     return {address_id: shown._replace(may_answer=address_id in answering) for address_id in address_ids}

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -15,10 +16,12 @@ from nhip.kinds import proofs
 from nhip.kinds.content import cards
 from nhip.mail import fields, figures, files, pictures, writing
 from nhip.mail.errors import RenderError
-from nhip.mail.letter import Purpose, Rendered
+from nhip.mail.letter import MailedQuestion, Purpose, Rendered
 from nhip.mail.writing import Language, WrittenText
 from nhip.members import tags
 from nhip.notices import mentor_rules
+from nhip.notices.questions.ask import LONGEST_QUESTION
+from nhip.notices.questions.store import OPEN_FOR
 from web.call import Call
 from web.forms.state import FormState
 from web.inputs import Body
@@ -26,6 +29,12 @@ from web.routing import MB, api
 
 PARTS = ("subject", "subject_b", "preheader", "body")
 SAMPLE_NAME = N_("Alex Morgan")
+
+
+class PreviewedQuestion(Body):
+    text: str = Field("", max_length=LONGEST_QUESTION)
+    only_seen: bool = False
+    by: date | None = None
 
 
 class PreviewRequest(Body):
@@ -37,6 +46,7 @@ class PreviewRequest(Body):
     named: bool = Field(True, description="False shows it as someone with no name and no fields gets it.")
     notice: bool = Field(False, description="A notice has no unsubscribe link.")
     offer: bool = Field(False, description="An offer's subject starts with the school's mark for one.")
+    question: PreviewedQuestion | None = Field(None, description="What a notice asks, as far as it is typed.")
 
 
 class Remark(BaseModel):
@@ -73,8 +83,14 @@ async def preview(call: Call, body: PreviewRequest) -> Preview:
             else await proofs.remarks(conn, catalog, call.runtime.links, written, now, second)
         )
     remarks = [Remark(level=remark.level, text=call.gettext(remark.text)) for remark in found]
+    question = None
+    if asked := body.question:
+        last_day, texts = asked.by or call.school.day_of(now) + OPEN_FOR, {body.language: asked.text}
+        question = MailedQuestion(0, texts, body.language, last_day, asked.only_seen, may_answer=True)
     try:
-        mail = await asyncio.to_thread(proofs.render, catalog, written, body.language, name, purpose)
+        mail = await asyncio.to_thread(
+            proofs.render, catalog, written, body.language, name, purpose, question
+        )
     except RenderError as error:
         mail, remarks = Rendered("", "", ""), remarks or [Remark(level="bad", text=call.gettext(error))]
     return Preview(**mail._asdict(), remarks=remarks)

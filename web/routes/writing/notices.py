@@ -1,5 +1,7 @@
 """The pages on which sent notices are listed and followed."""
 
+from datetime import date
+
 from starlette.responses import Response
 
 from nhip.base.i18n import N_
@@ -10,7 +12,8 @@ from nhip.mail.fields import as_title
 from nhip.mail.letter import Purpose, Rendered
 from nhip.mail.writing import Writing
 from nhip.notices import drafts, outcomes, posts
-from nhip.notices.questions import tally
+from nhip.notices.questions import notice_mail, tally
+from nhip.notices.questions.ask import Ask
 from nhip.sending import job_mail, outbox, stop_all
 from web.call import Call
 from web.downloads import rows_download
@@ -53,19 +56,25 @@ async def notice_page(call: Call, id: Id) -> Response:
         "writing/notice.html",
         answers=answers,
         notice=notice,
-        mails=mails_of(call, catalog, notice.writing),
+        mails=mails_of(
+            call, catalog, notice.writing, notice.ask, answers.question.last_day if answers else None
+        ),
         more_texts=await call_list.more_texts(call, notice.roll_call),
         stopped=stopped,
     )
 
 
-def mails_of(call: Call, catalog: Catalog, writing: Writing) -> dict[str, Rendered]:
+def mails_of(
+    call: Call, catalog: Catalog, writing: Writing, ask: Ask | None = None, last_day: date | None = None
+) -> dict[str, Rendered]:
     """The mail in each language that it is written in, the visitor's first."""
     first = writing.language_for(call.locale, call.config.school.locale)
     written = [language for language, text in writing.texts.items() if not text.is_blank]
+    asked_in = writing.language_for(call.school.locale) or call.school.locale
+    question = notice_mail.for_guardian(ask, asked_in, last_day) if ask and last_day else None
     return {
         language: proofs.render(
-            catalog, writing, language, editor.sample_name(language), Purpose.TRANSACTIONAL
+            catalog, writing, language, editor.sample_name(language), Purpose.TRANSACTIONAL, question
         )
         for language in sorted(written, key=lambda language: language != first)
     }
