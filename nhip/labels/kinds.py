@@ -25,7 +25,7 @@ KIND = {
     "welcome": Label(N_("Welcome")),
     "class_reminder": Label(N_("Class reminder")),
     "roundup": Label(N_("Roundup")),
-    "notice.written": Label(N_("Notice from the office")),
+    "notice.written": Label(N_("Notice or post")),
 }
 
 KIND_CLASS = {

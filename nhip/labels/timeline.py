@@ -7,7 +7,7 @@ from nhip.labels.label import Label
 MAIL_PATH = {
     "automatic": Label(N_("Automatic mail")),
     "campaign": Label(N_("Campaign")),
-    "notice": Label(N_("Notice from the office")),
+    "notice": Label(N_("Notice or post")),
     "closure": Label(N_("Closure or absence")),
     "calendar": Label(N_("Calendar mail")),
     "confirmation": Label(N_("Code or confirmation")),

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from pydantic import BaseModel
 
 from nhip.base.db import Connection
+from nhip.base.errors import NotFoundError
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar import repeats
 from nhip.config import Config
@@ -91,8 +92,11 @@ async def lately(
         mailing.counts[status] = mailing.counts.get(status, 0) + row["n"]
         # Other subjects name each reader's own class.
         if job.startswith(NOTICE_JOBS) and not mailing.subject:
-            notice = await notices.read(conn, scope, int(job.removeprefix(NOTICE_JOBS)))
-            mailing.subject = notice.title(config.school.locale, config.school.name)
+            try:
+                notice = await notices.read(conn, scope, int(job.removeprefix(NOTICE_JOBS)))
+                mailing.subject = notice.title(config.school.locale, config.school.name)
+            except NotFoundError:  # Erasure deletes a post, and leaves the record of its mail.
+                mailing.link = None
     return [mailing for mailing in found.values() if mailing.counts.get(Status.SENT)][:limit]
 
 

@@ -7,6 +7,7 @@ from nhip.base.db import Connection
 from nhip.base.errors import NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import NOT_ALLOWED, Scope
+from nhip.calendar.absences import mentor_mail
 from nhip.daily.planning import letters, runs
 from nhip.daily.planning.letters import Pick
 from nhip.kinds.campaigns import store
@@ -23,6 +24,7 @@ from nhip.timeline.entries import TimelineEntry
 from nhip.timeline.rows import TO_READ, Path
 
 NOT_KEPT = N_("Its text is no longer kept.")
+ABSENCE_NOT_KEPT = N_("Nhịp keeps no copy of this mail. The absence is on the page “My classes”.")
 _NEVER_KEPT = {
     Path.CONFIRMATION: N_("It holds a code or a link that is for its recipient alone."),
     Path.APP: N_("The school's app asked for it, and Nhịp keeps no copy."),
@@ -39,6 +41,8 @@ async def render(
         raise NotFoundError(_NEVER_KEPT[entry.path])
     if not scope.allows(TO_READ[entry.path]):
         raise NotFoundError(NOT_ALLOWED)
+    if entry.kind == mentor_mail.TEMPLATE:
+        raise NotFoundError(ABSENCE_NOT_KEPT)
     if entry.kind == ROUNDUP and not entry.delivery_id:
         raise NotFoundError(N_("A roundup is put together as it is sent, and this one has not been."))
     if entry.row_id:

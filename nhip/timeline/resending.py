@@ -10,10 +10,11 @@ from uuid import uuid4
 
 from nhip.base import audit
 from nhip.base.db import Connection
-from nhip.base.errors import ConflictError
+from nhip.base.errors import ConflictError, NotFoundError
 from nhip.base.i18n import N_
 from nhip.base.permissions import Permission, Scope
 from nhip.calendar import repeats, revisions
+from nhip.calendar.absences import mentor_mail
 from nhip.kinds import proofs
 from nhip.kinds.content import cards
 from nhip.mail.letter import ROUNDUP, Letter
@@ -25,7 +26,7 @@ from nhip.sending import outbox, stop_all
 from nhip.sending.outbox import resends
 from nhip.timeline import engagement, entries
 from nhip.timeline.entries import TimelineEntry
-from nhip.timeline.reading import NOT_KEPT
+from nhip.timeline.reading import ABSENCE_NOT_KEPT, NOT_KEPT
 from nhip.timeline.rows import Path, Status
 
 TO_SEND = {
@@ -88,6 +89,8 @@ async def _prepare(
         raise ConflictError(N_("It has not gone yet."))
     if entry.kind == ROUNDUP:
         raise ConflictError(N_("A roundup goes once. Posts that did not go are in the next one."))
+    if entry.kind == mentor_mail.TEMPLATE:
+        raise ConflictError(ABSENCE_NOT_KEPT)
     row = await resends.get(conn, entry.row_id) if entry.row_id else None
     if await resends.repeat_of(conn, entry.id) or (row and row.job.startswith(resends.REPLACED)):
         raise ConflictError(N_("It has been sent anew already. To send it once more, open the newer mail."))
@@ -119,7 +122,10 @@ async def _queue_engagement(conn: Connection, letter: Letter, now: datetime) -> 
 
 
 async def _notice(runtime: Runtime, conn: Connection, scope: Scope, row: resends.Row, now: datetime) -> Queue:
-    notice = await notices.read(conn, scope, int(row.job.removeprefix(notices.JOBS)))
+    try:
+        notice = await notices.read(conn, scope, int(row.job.removeprefix(notices.JOBS)))
+    except NotFoundError:  # A post can be deleted before the record of its mail is.
+        raise ConflictError(NOT_KEPT) from None
     if not (reader := (await notices.concerned(conn, notice)).get(row.address_id)):
         raise ConflictError(repeats.UNRELATED)
     if notice.is_post:

@@ -49,6 +49,7 @@ _CONFIRMATIONS = ("sign_in_code", "signup_confirmation", "seat_confirmation", "w
 _TIMETABLE = ("session_notice", "timetable_notice")
 _CALENDAR = (
     *_TIMETABLE,
+    "absence_notice",
     "class_reminder",
     "booking_receipt",
     "slot_booking",

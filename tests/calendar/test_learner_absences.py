@@ -84,6 +84,16 @@ async def test_one_that_is_taken_back_before_its_mail_goes_mails_nobody_and_cann
     assert smtp.mails == [] and await listed(mai) == []
 
 
+async def test_the_mail_is_on_the_mentors_timeline_and_in_the_days_count(timetable, tuesday, mai, admin, db):
+    await mark(mai)
+    await timetable.wait()
+    (count,) = (await admin.get("/api/admin/mail-counts?date=2026-03-03")).json()
+    assert (count["path"], count["status"], count["n"]) == ("calendar", "sent", 1)
+    row = await db.fetchrow("SELECT address_id, id FROM outbox")
+    assert "không giữ bản sao" in (await admin.get(f"/admin/people/mail/{row[0]}/o{row[1]}")).text
+    assert (await admin.get("/admin/today")).is_success
+
+
 async def test_the_mail_follows_a_change_of_mentor_and_a_cancellation(timetable, tuesday, mai, lan, smtp):
     await mark(mai, note="Dentist")
     await timetable.change("UPDATE sessions SET mentor_id = 'lan' WHERE id = 's1'")

@@ -211,6 +211,6 @@ async def test_a_childs_page_leads_to_her_guardians_mail(send, admin, db):
     child = (await admin.get("/admin/people/view/an?lang=en")).text
     assert re.search(r'href="/admin/people/view/mai">.*See the mail to Trần Thị Mai', child)
     page = await read(admin, "/admin/people/view/mai")
-    assert page.index("Notice from the office Sent") < page.index("Household")
+    assert page.index("Notice or post Sent") < page.index("Household")
     other = (await addresses.find(db, "dung@example.com")).id
     assert (await admin.get(f"/admin/people/mail/{other}/o1")).status_code == 404

@@ -287,7 +287,7 @@ async def test_a_notice_that_failed_is_named_and_linked(story, db, admin, runtim
     sent = (await admin.post("/api/admin/notices", json=notice)).json()
     smtp.refuse("550 5.1.1 No such user", "rcpt")
     await outbox_sender.send_due(runtime)
-    assert "may not have reached everyone 1 Notice from the office" in await read(admin, "/admin")
+    assert "may not have reached everyone 1 Notice or post" in await read(admin, "/admin")
     assert f"/admin/notices/{sent['id']}" in Page((await admin.get("/admin")).text).links
 
 
