@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from nhip.mail.plain import clean, one_line
 
@@ -61,6 +61,12 @@ class Author(BaseModel):
 
     name: str | None
     email: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nameless_once_erased(cls, given: dict[str, str | None]) -> dict[str, str | None]:
+        """Erasure leaves the word "erased" for both, and no reader should take that for a name."""
+        return given if "@" in (given.get("email") or "") else given | {"name": None}
 
     @property
     def reply_to(self) -> str | None:

@@ -64,6 +64,11 @@ async def has_gone(conn: Connection, post_id: int) -> bool:
     return bool(await conn.fetchval(f"SELECT {HAS_GONE} FROM notices n WHERE id = $1", post_id))
 
 
+async def all_have_had(conn: Connection, post_id: int) -> bool:
+    query = f"SELECT bool_and({_TAKEN}) FROM post_readers r WHERE notice_id = $1"
+    return bool(await conn.fetchval(query, post_id))
+
+
 async def owed(
     conn: Connection, now: datetime, written_by: datetime, address_ids: Collection[int] | None = None
 ) -> dict[int, set[int]]:

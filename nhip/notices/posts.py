@@ -1,7 +1,7 @@
 """Mends, withdraws or hastens a post. Each comes wholly before or after a roundup's claim."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -25,10 +25,13 @@ from nhip.sending import outbox, stop_all
 
 WITHDRAWN = N_("This post is withdrawn.")
 HAS_GONE = N_("This post has gone out, so it stays as it was. To correct it, write another.")
+EXPIRED = N_("No roundup took this post within a week, so it is only on the families' pages.")
+
+Stage = Literal["waiting", "gone", "expired", "withdrawn"]
 
 
 class PostState(BaseModel):
-    stage: Literal["waiting", "gone", "withdrawn"] = Field(description="Gone once any roundup has taken it.")
+    stage: Stage = Field(description="Gone once any roundup has taken it. Expired if none did in a week.")
     next_roundup_at: datetime | None = Field(
         description="When those who are still owed it are due theirs. Null while all mail is stopped."
     )
@@ -37,11 +40,24 @@ class PostState(BaseModel):
 async def state(conn: Connection, config: Config, post: Notice, now: datetime) -> PostState:
     if post.withdrawn_at:
         return PostState(stage="withdrawn", next_roundup_at=None)
-    is_over = post.sent_at <= now - post_readers.OWED_FOR
     return PostState(
-        stage="gone" if is_over or await post_readers.has_gone(conn, post.id) else "waiting",
+        stage=await _stage(conn, config, post, now),
         next_roundup_at=await next_roundup_at(conn, config, post.sent_at, now),
     )
+
+
+async def _stage(conn: Connection, config: Config, post: Notice, now: datetime) -> Stage:
+    if await post_readers.has_gone(conn, post.id):
+        return "gone"
+    # If all its readers take posts at once, no roundup ever takes it.
+    hour = (await settings.read_or_fail(conn, config)).roundup_hour
+    if post.sent_at <= hours.latest(config.school, hour, now) and await post_readers.all_have_had(
+        conn, post.id
+    ):
+        return "gone"
+    if post.sent_at <= now - timedelta(days=config.privacy.keep_plans_days):
+        return "gone"  # The outbox has let go of the mail that would tell.
+    return "expired" if post.sent_at <= now - post_readers.OWED_FOR else "waiting"
 
 
 async def next_roundup_at(
@@ -57,7 +73,7 @@ async def next_roundup_at(
 async def require_waiting(conn: Connection, config: Config, post: Notice, now: datetime) -> None:
     stage = (await state(conn, config, post, now)).stage if post.is_post else "gone"
     if stage != "waiting":
-        raise ConflictError(WITHDRAWN if stage == "withdrawn" else HAS_GONE)
+        raise ConflictError({"withdrawn": WITHDRAWN, "expired": EXPIRED, "gone": HAS_GONE}[stage])
 
 
 async def _hold(conn: Connection, scope: Scope, post_id: int) -> Notice:
