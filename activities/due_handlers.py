@@ -5,7 +5,6 @@ from nhip.feedback import tasks
 from nhip.insight import weekly_summary
 from nhip.notices import owed_mail
 from nhip.notices.roundups import evening
-from nhip.school.slots import mail as slot_mail
 from nhip.school.slots import offers
 from nhip.school.timetable import lesson_edits
 from nhip.sending import outbox
@@ -17,7 +16,6 @@ HANDLERS = {
     notices.TOPIC: notices.send,
     outbox.REWRITE_TOPIC: owed_mail.rewrite,
     reminders.TOPIC: reminders.send,
-    slot_mail.REMINDER_TOPIC: slot_mail.remind,
     weekly_summary.TOPIC: weekly_summary.send,
     welcomes.TOPIC: welcomes.send_rest,
     "feedback.brake": tasks.tell_operators,

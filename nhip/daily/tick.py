@@ -16,7 +16,6 @@ from nhip.members.settings import Mode
 from nhip.notices.roundups import evening
 from nhip.policy.hours import PLANNING_HOURS
 from nhip.runtime import Runtime
-from nhip.school.slots import mail as slot_mail
 from nhip.sending import confirmations, due_work, outbox, quota
 from nhip.sending.texts import jobs as text_jobs
 
@@ -51,7 +50,6 @@ async def begin(runtime: Runtime) -> Agenda:
             await window.reopen_changed(conn, await runtime.catalog(conn), tomorrow, current.sender_domain)
         status = await conn.fetchval("SELECT status FROM plan_runs WHERE plan_date = $1", tomorrow)
         await evening.ask_if_due(conn, config, now)
-        await slot_mail.ask_for_reminders(conn, config, now)
         await installation.note_tick(conn, now)
         return Agenda(
             today,

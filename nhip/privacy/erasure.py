@@ -15,6 +15,7 @@ from nhip.runtime import Runtime
 from nhip.school.entities import people
 from nhip.school.matching import erased
 from nhip.school.merge import lock_records
+from nhip.school.slots import mail as slot_mail
 
 
 async def erase(runtime: Runtime, scope: Scope, conn: Connection, subject: Subject) -> dict[str, int]:
@@ -33,6 +34,7 @@ async def erase(runtime: Runtime, scope: Scope, conn: Connection, subject: Subje
             )
             await erased.record(conn, runtime.secrets.address_key, subject.people)
             await notices.delete_posts_about(conn, list(subject.people))
+            await slot_mail.before_erasure(conn, runtime.config, list(subject.people), now)
             await copies.scrub(conn, subject, now=now)
             # A child left at a revoked guardian's address loses it, and is not deleted with it.
             await people.clear_address(conn, subject.addresses, but=subject.people)

@@ -10,7 +10,6 @@ from nhip.base.permissions import COMMAND_LINE
 from nhip.daily import retention
 from nhip.notices.roundups import evening
 from nhip.privacy import disclosure, erasure, subjects
-from nhip.school.slots import mail
 from tests.support.forms import submit
 from tests.support.school import add
 from tests.support.timetable import agenda_of, events_in, subscribe
@@ -63,7 +62,7 @@ async def test_a_stretch_is_cut_around_lessons_absences_closed_days_and_earlier_
     tuesday = {"date": "2026-03-03", "start_time": "18:10", "end_time": "21:10", "minutes": 20}
     assert list(await offer(**tuesday)) == ["18:10", "18:30", "20:30", "20:50"]
     assert list(await offer(date="2026-03-02", start_time="08:40", end_time="09:25")) == ["09:10"]
-    await admin.post(f"{API}/holidays", json={"name": "Nghỉ", "first_day": "2026-03-05"})
+    await admin.post(f"{API}/closures", json={"date": "2026-03-05", "idempotency_key": "all"})
     await admin.post(
         f"{API}/closures", json={"date": "2026-03-07", "mentor_id": "lan", "idempotency_key": "k"}
     )
@@ -82,6 +81,33 @@ async def test_a_stretch_is_cut_around_lessons_absences_closed_days_and_earlier_
     both = WEDNESDAY | {"date": "2026-03-07", "mentor_ids": ["hung", "lan"]}
     made = (await admin.post(f"{API}/slots", json=both)).json()
     assert (len(made["items"]), made["without_room"]) == (4, ["lan"])
+
+
+async def test_a_holiday_can_be_a_conference_day(offer, admin, mai):
+    await admin.post(f"{API}/holidays", json={"name": "Họp phụ huynh", "first_day": "2026-03-04"})
+    await book(mai, (await offer())["16:00"])
+    assert await held(mai) == ["16:00"]
+
+
+async def test_no_time_is_offered_at_which_the_child_has_a_class(offer, mai, timetable):
+    await timetable.add("enrollments", person_id="an", course_id="drawing")
+    slots = await offer("lan", date="2026-03-03", start_time="18:45", end_time="19:15")
+    assert await free(mai) == ["18:45"]
+    await book(mai, slots["19:00"], status=409)
+
+
+async def test_a_mentor_who_has_only_free_slots_can_be_away(offer, admin, mai, timetable, db):
+    await offer(), await offer("lan", start_time="10:00", end_time="10:15")
+    await timetable.add("enrollments", person_id="an", course_id="drawing")
+    form = await admin.get("/admin/away?mentor_id=hung&date=2026-03-04&lang=en")
+    preview = await submit(admin, form, "closure", message="Flu")
+    assert "can no longer be booked" in preview.text
+    assert "The absence is saved." in (await submit(admin, preview, "closure")).text
+    assert await free(mai) == ["10:00"]
+    assert (
+        await admin.post(f"{API}/closures/{await db.fetchval('SELECT id FROM closures')}/reverse")
+    ).is_success
+    assert len(await free(mai)) == 5
 
 
 async def test_a_booking_is_a_session_of_its_booker_and_its_mentor_alone(
@@ -242,20 +268,35 @@ async def test_a_closure_reaches_bookings_and_its_reversal_spares_those_moved_or
     assert (await held(mai), await held(dung)) == (["10:00", "16:15"], [])
 
 
-@pytest.mark.parametrize("with_classes", [False, True])
+@pytest.mark.parametrize(("with_classes", "with_post"), [(False, False), (False, True), (True, True)])
 async def test_a_booker_is_reminded_once(
-    with_classes, offer, mai, timetable, change_settings, db, config, smtp
+    with_classes, with_post, offer, mai, admin, timetable, change_settings, db, config, smtp
 ):
     await change_settings(class_reminders=with_classes)
     await book(mai, (await offer())["16:00"])
     await timetable.wait()
     await timetable.wait(days=1, hours=7, minutes=10)
+    if with_post:
+        post = {"to": {"course_id": "ielts"}, "subject": "Hi", "body": "A pencil", "when": "roundup"}
+        assert (await admin.post(f"{API}/notices", json=post | {"idempotency_key": "k"})).is_success
     smtp.clear()
     for _ in range(3):
         await timetable.wait(hours=1)
-        for ask in (evening.ask_if_due, mail.ask_for_reminders):
-            await ask(db, config, await timetable.runtime.clock.now(db))
-    assert ["Talk" in each.text for each in smtp.to("mai@example.com")] == [True]
+        await evening.ask_if_due(db, config, await timetable.runtime.clock.now(db))
+    [mail] = smtp.to("mai@example.com")
+    assert ("Talk" in mail.text, "A pencil" in mail.text) == (True, with_post)
+
+
+@pytest.mark.parametrize("erased", ["mai", "an"])
+async def test_an_erasure_tells_the_mentor_and_names_nobody(erased, offer, mai, timetable, runtime, db, smtp):
+    await book(mai, (await offer())["16:00"])
+    await timetable.wait(minutes=30)
+    smtp.clear()
+    await erasure.erase(runtime, COMMAND_LINE, db, await subjects.by_person(db, erased))
+    await timetable.wait(minutes=30)
+    [mail] = smtp.mails
+    assert (mail.to, mail.subject) == ("hung@example.com", "Đã huỷ lịch hẹn: Talk")
+    assert "16:00" in mail.text and "Lê An" not in mail.text and "Mai" not in mail.text
 
 
 @pytest.mark.parametrize(
@@ -307,3 +348,20 @@ async def test_bookings_are_no_courses_and_are_merged_exported_erased_and_forgot
         await db.execute("UPDATE installation SET clock_offset = clock_offset + $1 * interval '1 day'", days)
         await retention.purge(db, config, await runtime.clock.now(db))
         assert tuple(await db.fetchrow(left)) == counts
+
+
+async def test_a_notice_to_all_her_families_outlasts_a_booking(offer, mai, hung, db):
+    await book(mai, (await offer())["16:00"])
+    notice = {"to": {"mentor_id": "hung"}, "subject": "Trip", "body": "Sign.", "idempotency_key": "k"}
+    sent = (await hung.post(f"{API}/notices", json=notice)).json()
+    await db.execute("DELETE FROM courses WHERE booker_id IS NOT NULL")
+    assert (await hung.get(f"{API}/notices/{sent['id']}")).status_code == 200
+
+
+async def test_a_booked_time_names_the_child_and_a_substitute(offer, mai, admin, db):
+    await book(mai, (await offer())["16:00"])
+    away = {"date": "2026-03-04", "mentor_id": "hung", "substitute_id": "lan", "idempotency_key": "k"}
+    assert (await admin.post(f"{API}/closures", json=away)).is_success
+    title = "Talk with " + await db.fetchval("SELECT name FROM people WHERE id = 'lan'")
+    assert f"{title} (Lê An)" in (await mai.get("/calendar?lang=en")).text
+    assert title in (await mai.get("/calendar/slots?lang=en")).text

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from nhip.base.db import Connection
-from nhip.calendar import class_reminders
+from nhip.calendar import class_reminders, slot_letters
 from nhip.calendar.notification_log import CalendarMail
 from nhip.calendar.times import DAY
 from nhip.config import Config
@@ -79,6 +79,10 @@ async def gather(
     posts = await store.get_many(conn, set().union(*owed.values()))
     for address_id, own in (await posts_for(conn, posts, evening, owed.keys())).items():
         found[address_id].posts = [each for each in own if each.post.id in owed[address_id]]
+    if settings.booking_mail:
+        # For whoever gets tomorrow's classes, that list replaces it: it has the booked slots too.
+        for mail in await slot_letters.reminders(conn, config, evening + DAY, now, address_ids):
+            found[mail.address_id].classes = mail
     if settings.class_reminders:
         for mail in await class_reminders.write(conn, config, links, evening + DAY, address_ids):
             found[mail.address_id].classes = mail

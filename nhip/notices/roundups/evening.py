@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta
 
 from nhip.base.db import Connection
-from nhip.calendar import notification_log, revisions, rewrites
+from nhip.calendar import notification_log, revisions, rewrites, slot_letters
 from nhip.calendar.times import DAY
 from nhip.config import Config
 from nhip.mail.letter import ROUNDUP, Letter
@@ -30,6 +30,7 @@ async def ask_if_due(conn: Connection, config: Config, now: datetime) -> None:
         and not await downtime.was_restored_since(conn, began)
         and (
             current.class_reminders
+            or (current.booking_mail and await slot_letters.booked_on(conn, today + DAY))
             or await post_readers.any_open(conn, now, began)
             or await contents.reminders(conn, config, today, began)
         )

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import quote
 
 from nhip.base.db import Connection
-from nhip.calendar import class_reminders
 from nhip.calendar.viewers import IS_ACTIVE, IS_CHILD
 from nhip.config import Config, placeholders
 from nhip.mail import fields
@@ -95,6 +94,7 @@ class _Writer:
             "more": len(post_ids) - len(listed),
             "to_answer": to_answer,
             "classes": contents.classes and contents.classes.letter.data,
+            "classes_template": contents.classes and contents.classes.letter.template,
             "page_url": self._page,
             "at_once_url": self._links.posts_at_once(recipient.public_id),
         }
@@ -124,7 +124,7 @@ def reply_url(config: Config, post: Notice, subject: str) -> str:
 
 
 def _parts(posts: Sequence[Notice], data: Mapping[str, Any]) -> list[Part]:
-    classes = [Part(class_reminders.TEMPLATE, data["classes"])] if data["classes"] else []
+    classes = [Part(data["classes_template"], data["classes"])] if data["classes"] else []
     return [*(Part(NOTICE, {}, post.writing) for post in posts), *classes]
 
 

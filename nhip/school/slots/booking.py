@@ -75,7 +75,7 @@ async def _book(
     same = [each for each in theirs if each.is_for(pick.learner_id, slot)]
     if had := next((each for each in same if each.fills(slot)), None):
         return had.id, False
-    await _require_free(editor, slot, booker_ids)
+    await _require_free(editor, slot, booker_ids, tie)
     to_come = [each for each in same if each.appointment.span.starts_at > editor.now]
     if not (held := max(to_come, key=lambda each: each.is_on, default=None)):
         return await bookings.add(editor, slot, tie.learner_id, tie.booker_id), True
@@ -88,7 +88,7 @@ async def _book(
     return held.id, True
 
 
-async def _require_free(editor: Editor, slot: Slot, booker_ids: Collection[str]) -> None:
+async def _require_free(editor: Editor, slot: Slot, booker_ids: Collection[str], tie: families.Tie) -> None:
     if slot.span.starts_at <= editor.now:
         raise ConflictError(HAS_BEGUN)
     diary = await busy.read(editor.conn, {slot.mentor_id, *booker_ids}, [slot.day], editor.zone)
@@ -96,6 +96,11 @@ async def _require_free(editor: Editor, slot: Slot, booker_ids: Collection[str])
         raise ConflictError(N_("This time is no longer free, so nothing was changed. Choose another."))
     if diary.obstacle(booker_ids, slot.span):
         raise ConflictError(N_("This overlaps another of the family's times. Choose another."))
+    classes = await busy.classes(editor.conn, [tie.learner_id], [slot.day], editor.zone)
+    if classes.obstacle([tie.learner_id], slot.span):
+        raise ConflictError(
+            N_("%(name)s has a class at that time. Choose another."), name=tie.learner_name or tie.learner_id
+        )
 
 
 async def cancel(runtime: Runtime, actor: str, booker_ids: Collection[str], booking_id: str) -> bool:

@@ -28,6 +28,8 @@ class Booking:
     mentor_id: str | None
     """With whom it was booked, even while a substitute has it."""
     mentor_name: str | None
+    host_name: str | None
+    """Whom the family will meet: the substitute, while there is one."""
     learner_id: str
     learner_name: str | None
     booker_id: str
@@ -55,6 +57,7 @@ class Booking:
 async def _select(conn: Connection, zone: tzinfo, condition: str, *arguments: object) -> list[Booking]:
     rows = await conn.fetch(
         f"""SELECT i.id, i.course_id, mailed_title(c.title) AS title, c.mentor_id, mentor.name AS mentor_name,
+                   host.name AS host_name,
                    learner.id AS learner_id, learner.name AS learner_name, c.booker_id,
                    booker.name AS booker_name, i.date AS day, i.type, i.date, i.start_time, i.end_time,
                    i.status, i.mode, without_meeting_link(i.venue) AS venue,
@@ -63,6 +66,7 @@ async def _select(conn: Connection, zone: tzinfo, condition: str, *arguments: ob
             JOIN people booker ON booker.id = c.booker_id
             JOIN people learner ON learner.id = c.private_learner_id
             LEFT JOIN people mentor ON mentor.id = c.mentor_id
+            LEFT JOIN people host ON host.id = i.mentor_id
             WHERE c.booker_id IS NOT NULL AND {condition} ORDER BY i.date, i.start_time, i.id""",
         *arguments,
     )

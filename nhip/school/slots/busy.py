@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from nhip.base.db import Connection
 from nhip.calendar.times import DAY, Span, session_span, whole_days
-from nhip.school.timetable import closures, holidays
+from nhip.school.timetable import closures
 
 # A booking that a closure cancelled keeps its time, since reversing the closure puts it back on.
 _SESSIONS = """
@@ -40,16 +40,36 @@ async def read(conn: Connection, person_ids: Collection[str], days: Collection[d
     diary = Diary()
     if not days:
         return diary
-    for day in await holidays.among(conn, days):
-        for person_id in person_ids:
-            diary.add(person_id, Busy(whole_days(day, 1, zone), "closed"))
+    # A holiday is only a day without lessons, which is when schools hold conferences.
     standing = await closures.standing(conn, min(days), max(days))
     for closure in standing:
+        span = whole_days(closure.date, len(closure.days), zone)
         if closure.mentor_id:
-            diary.add(closure.mentor_id, Busy(whole_days(closure.date, len(closure.days), zone), "away"))
+            diary.add(closure.mentor_id, Busy(span, "away"))
+        elif closure.course_ids is None:
+            for person_id in person_ids:
+                diary.add(person_id, Busy(span, "closed"))
     held = {session_id for closure in standing for session_id in closure.all_session_ids}
     for row in await conn.fetch(_SESSIONS, person_ids, {*days, *(day - DAY for day in days)}, held):
         span = session_span(row["date"], row["start_time"], row["end_time"], zone)
         for person_id in filter(None, (row["mentor_id"], row["booker_id"])):
             diary.add(person_id, Busy(span, "booking" if row["booker_id"] else "lesson"))
+    return diary
+
+
+async def classes(
+    conn: Connection, learner_ids: Collection[str], days: Collection[date], zone: tzinfo
+) -> Diary:
+    """The sessions that these learners attend. What another guardian has booked stays hidden."""
+    diary = Diary()
+    for row in await conn.fetch(
+        """SELECT f.learner_id, s.date, s.start_time, s.end_time FROM course_followers f
+           JOIN sessions s ON s.course_id = f.course_id AND f.days @> s.date
+           WHERE f.via = 'self' AND f.person_id = ANY ($1) AND s.date = ANY ($2)
+             AND s.status = 'scheduled'""",
+        learner_ids,
+        {*days, *(day - DAY for day in days)},
+    ):
+        span = session_span(row["date"], row["start_time"], row["end_time"], zone)
+        diary.add(row["learner_id"], Busy(span, "lesson"))
     return diary

@@ -35,7 +35,7 @@ async def read(conn: Connection, booker_ids: Collection[str], now: datetime, zon
     for each in await bookings.made_by(conn, booker_ids, today, zone):
         if each.is_on and each.appointment.span.starts_at > now:
             meetings[each.learner_id, each.mentor_id, each.title.casefold()] = Meeting(
-                each.learner_id, each.learner_name, each.title, each.mentor_name, each
+                each.learner_id, each.learner_name, each.title, each.host_name, each
             )
     if await store.any_since(conn, today):
         ties = await families.of_bookers(conn, booker_ids)
@@ -43,7 +43,9 @@ async def read(conn: Connection, booker_ids: Collection[str], now: datetime, zon
         slots = [
             slot for slot in await store.since(conn, today, mentor_ids, zone) if slot.span.starts_at > now
         ]
-        diary = await busy.read(conn, {*mentor_ids, *booker_ids}, {slot.day for slot in slots}, zone)
+        days = {slot.day for slot in slots}
+        diary = await busy.read(conn, {*mentor_ids, *booker_ids}, days, zone)
+        classes = await busy.classes(conn, {tie.learner_id for tie in ties}, days, zone)
         for slot in slots:
             is_free = not diary.obstacle([slot.mentor_id, *booker_ids], slot.span)
             for learner_id, name in {t.learner_id: t.learner_name for t in ties if t.opens(slot)}.items():
@@ -51,5 +53,5 @@ async def read(conn: Connection, booker_ids: Collection[str], now: datetime, zon
                     (learner_id, slot.mentor_id, slot.title.casefold()),
                     Meeting(learner_id, name, slot.title, slot.mentor_name),
                 )
-                meeting.free += [slot] * is_free
+                meeting.free += [slot] * (is_free and not classes.obstacle([learner_id], slot.span))
     return sorted(meetings.values(), key=lambda m: (m.learner_name or "", m.mentor_name or "", m.title))

@@ -9,12 +9,13 @@ from nhip.base.db import Connection
 from nhip.base.errors import ConflictError
 from nhip.base.i18n import N_, Joined, Text
 from nhip.base.permissions import Scope
+from nhip.calendar import slot_letters
 from nhip.calendar.items import for_any_reader
 from nhip.config.school import School
 from nhip.mail.writing import LONGEST_SUBJECT, WrittenText
 from nhip.notices import drafts
 from nhip.notices.audience import Audience
-from nhip.school.slots import mail, sheets
+from nhip.school.slots import sheets
 from nhip.school.slots.sheets import Line
 from nhip.school.timetable import questions
 
@@ -31,7 +32,8 @@ async def draft(conn: Connection, scope: Scope, school: School, mentor_id: str |
     to = Audience(mentor_id=next(iter(free))) if len(free) == 1 or scope.mentor else Audience(all=True)
     offered = [line for lines in free.values() for line in lines]
     texts = {
-        tag: _text(offered, school.public_url + mail.PAGE, tag) for tag in _worded(school.offered_languages)
+        tag: _text(offered, school.public_url + slot_letters.PAGE, tag)
+        for tag in _worded(school.offered_languages)
     }
     return await drafts.save(conn, scope, uuid4(), to, texts, now)
 

@@ -21,6 +21,7 @@ from nhip.calendar.news import NotifyOptions
 from nhip.calendar.viewers import MAY_TEACH
 from nhip.config import Config
 from nhip.runtime import Runtime
+from nhip.school.slots import store as slots
 from nhip.school.timetable import closure_alerts, closures, holidays
 from nhip.school.timetable.closures import StoredClosure
 from nhip.school.timetable.edit_models import Date, Reason
@@ -69,6 +70,8 @@ class Plan:
     """The other closures of these days."""
     made_already: StoredClosure | None
     """The closure that has done all that is asked."""
+    has_slots: bool = False
+    """Whether it keeps families from booking slots that are on offer."""
 
     @property
     def told(self) -> list[Record]:
@@ -116,6 +119,14 @@ async def sessions_in(
     return not_over(rows, config, now)
 
 
+async def has_slots(
+    conn: Connection, config: Config, first: dt.date, last: dt.date, now: dt.datetime, mentor_id: str | None
+) -> bool:
+    """Whether slots of these days are still to come. With no mentor, anyone's."""
+    offered = await slots.since(conn, first, [mentor_id] if mentor_id else None, config.school.zone)
+    return any(slot.day <= last and slot.span.starts_at > now for slot in offered)
+
+
 def not_over(sessions: Iterable[Record], config: Config, now: dt.datetime) -> list[Record]:
     return [row for row in sessions if Appointment.of(row, config.school.zone).span.ends_at > now]
 
@@ -137,7 +148,10 @@ async def make(conn: Connection, config: Config, wish: NewClosure, now: dt.datet
         if (not wish.course_ids or row["course_id"] in wish.course_ids)
         and (not wish.session_ids or row["id"] in wish.session_ids)
     ]
-    plan = Plan([], [], [], standing, None)
+    hides_slots = not wish.course_ids and await has_slots(
+        conn, config, wish.date, wish.until, now, wish.mentor_id
+    )
+    plan = Plan([], [], [], standing, None, hides_slots)
     for row in sessions:
         substitute_id = wish.substitutes.get(row["id"], wish.substitute_id)
         if substitute_id:
@@ -155,7 +169,7 @@ async def make(conn: Connection, config: Config, wish: NewClosure, now: dt.datet
         raise ConflictError(
             N_("One of the sessions is over, or is not this mentor's in these days. Look at them again.")
         )
-    if wish.mentor_id and not sessions:
+    if wish.mentor_id and not (sessions or plan.has_slots):
         raise ConflictError(N_("This mentor has no sessions left in these days."))
     return plan
 

@@ -91,7 +91,7 @@ async def submit(call: Call, form: FormState, days: Days, choices: dict[str, Any
         plan = await closure_plans.make(conn, call.config, wish, days.now)
         if plan.made_already:
             return _too_late(call, plan.made_already.id)
-        if not (plan.told or plan.held or plan.standing):
+        if not (plan.told or plan.held or plan.standing or plan.has_slots):
             raise InvalidError(N_("No classes are left in these days."))
         return call.render(
             "calendar/closure_preview.html",

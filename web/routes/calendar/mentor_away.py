@@ -34,6 +34,7 @@ class Absence(NamedTuple):
     mentors: dict[str, str]
     """The names of all who may teach, by id."""
     sessions: list[Record]
+    has_slots: bool
 
 
 @page("GET", "/admin/away", Permission.TIMETABLE_READ)
@@ -88,12 +89,15 @@ async def _absence(call: Call, query: AwayQuery) -> Absence:
             await query.days(call, conn),
             query.mentor_id if query.mentor_id in mentors else None,
         )
-        sessions = []
+        sessions, has_slots = [], False
         if mentor_id and not days.problem:
             sessions = await closure_plans.sessions_in(
                 conn, call.config, days.first, days.last, days.now, mentor_id
             )
-    return Absence(days, mentor_id, mentors, sessions)
+            has_slots = await closure_plans.has_slots(
+                conn, call.config, days.first, days.last, days.now, mentor_id
+            )
+    return Absence(days, mentor_id, mentors, sessions, has_slots)
 
 
 async def _page(call: Call, absence: Absence, form: FormState) -> Response:

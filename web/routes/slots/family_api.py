@@ -86,7 +86,7 @@ def shown_booking(call: Call, booked: Booking) -> SlotBooking:
         id=booked.id,
         title=booked.title,
         mentor_id=booked.mentor_id,
-        mentor=booked.mentor_name,
+        mentor=booked.host_name,
         starts_at=appointment.span.starts_at.astimezone(zone),
         ends_at=appointment.span.ends_at.astimezone(zone),
         mode="online" if appointment.online else "offline",

@@ -5,11 +5,11 @@ from starlette.responses import Response
 
 from nhip.base.db import Connection
 from nhip.base.errors import ConflictError, NotFoundError
+from nhip.calendar.slot_letters import PAGE
 from nhip.school.slots import back_to_back, booking, choices, families
 from nhip.school.slots.booking import Pick
 from nhip.school.slots.bookings import Booking
 from nhip.school.slots.choices import Meeting
-from nhip.school.slots.mail import PAGE
 from nhip.school.slots.store import SlotId
 from web.call import Call
 from web.family_page import Place, Visit, part
