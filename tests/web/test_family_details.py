@@ -62,6 +62,7 @@ async def test_adults_who_share_an_address_cannot_change_each_other(an, load, db
 
 async def test_the_page_says_how_to_reach_the_office(an, signed_in):
     admin = await signed_in(ADMIN)
+    assert "mailto:hello@" in (await an.get("/calendar")).text
     form = await admin.get("/admin/welcome/contact")
     assert (await submit(admin, form, "contact", phone="soon")).status_code == 400
     await submit(admin, form, "contact", phone=BINH, email="desk@example.org", hours="Mon <9>")

@@ -6,6 +6,7 @@ from nhip.base import languages, phones
 from nhip.base.db import Connection
 from nhip.base.i18n import N_, Joined, Text
 from nhip.base.permissions import Scope
+from nhip.mail.senders import Senders
 from nhip.school import edits, office_contact
 from nhip.school.people import own_details, texting
 from nhip.school.people.own_details import Adult, Correction
@@ -24,11 +25,11 @@ async def adults(call: Call, conn: Connection, visit: Visit) -> list[Adult]:
 
 
 @part(Place.SETTINGS, "family/contact.html", order=90)
-async def contact(call: Call, conn: Connection, visit: Visit) -> office_contact.Contact | None:
+async def contact(call: Call, conn: Connection, visit: Visit) -> office_contact.Contact:
     """Until an address is set for it, the office is where replies to mail go."""
     stored = await office_contact.read(conn)
-    stored.email = stored.email or call.branding.over(call.config).mail.reply_to
-    return stored if stored.phone or stored.email or stored.hours else None
+    stored.email = stored.email or Senders(call.branding.over(call.config)).reply_to
+    return stored
 
 
 @page("GET", PATH, Access.PERSON)
