@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 from urllib.parse import quote, unquote
@@ -75,7 +75,9 @@ class Call:
             return Scope("")
         role, access = self.visitor.scope, self.route.access
         as_mentor = access is Access.MENTOR or (self.route.mentors and access not in role.permissions)
-        return (as_mentor and self.visitor.teaching) or role
+        if teaching := self.visitor.teaching:
+            return teaching if as_mentor else replace(role, teaching=teaching if self.route.mentors else None)
+        return role
 
     @property
     def client(self) -> str:

@@ -141,6 +141,8 @@ class Scope:
     """Single sessions of other classes, which a substitute takes."""
     mentor: Mentor | None = None
     """Set if these rights come from the timetable, and not from a role."""
+    teaching: "Scope | None" = None
+    """For staff who also teach: their rights as a mentor, under which they write to their own families."""
 
     @classmethod
     def unlimited(cls, actor: str) -> Self:

@@ -121,7 +121,9 @@ async def subject(
     if mentor_course_ids is None:
         return about
     if to.mentor_id:
-        about = about._replace(course_ids=sorted(mentor_course_ids))
+        # A booked slot is hers only for some weeks, and she would lose the notice with it.
+        query = "SELECT ARRAY(SELECT id FROM courses WHERE id = ANY ($1) AND booker_id IS NULL ORDER BY id)"
+        about = about._replace(course_ids=await conn.fetchval(query, mentor_course_ids))
     elif to.learner_id:
         about = about._replace(course_ids=[each for each in about.course_ids if each in mentor_course_ids])
     return about._replace(mentor_ids=(), by_mentor=True)
@@ -162,6 +164,9 @@ async def require_in_scope(conn: Connection, scope: Scope, to: Audience) -> None
 
 async def subject_for(conn: Connection, scope: Scope, to: Audience) -> Subject:
     """Refuses whatever reaches beyond the caller's classes, in the same words whether or not it exists."""
+    if scope.teaching:
+        with suppress(ForbiddenError):
+            return await subject_for(conn, scope.teaching, to)
     if scope.course_ids is None:
         return await subject(conn, to)
     is_herself = scope.mentor and to.mentor_id in scope.mentor.ids

@@ -1,6 +1,6 @@
 """What holds for a mentor's notices and not for the office's: her name, her limit and what she may use."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from nhip.base.db import Connection
@@ -12,6 +12,7 @@ from nhip.kinds.content import cards
 from nhip.mail import fields
 from nhip.mail.writing import Author, Writing, WrittenText
 from nhip.members import settings
+from nhip.notices.audience import Subject
 
 MOST_A_DAY = 30
 QUOTA_SHARE = 0.2
@@ -31,8 +32,9 @@ async def check_texts(
         raise InvalidError(N_("One of its events is only for a group. Take its card out."))
 
 
-def signed(scope: Scope, writing: Writing) -> Writing:
-    author = Author(name=scope.mentor.name, email=scope.actor) if scope.mentor else None
+def signed(scope: Scope, about: Subject, writing: Writing) -> Writing:
+    mentor = (scope.teaching or scope).mentor
+    author = Author(name=mentor.name, email=scope.actor) if mentor and about.by_mentor else None
     return writing.model_copy(update={"author": author})
 
 
@@ -48,9 +50,14 @@ async def check_limit(conn: Connection, scope: Scope, config: Config, jobs: str,
         *(scope.actor, config.school.at(today, 0), jobs),
     )
     mails = [count for (count,) in rows if count]
-    quota = (await settings.read_or_fail(conn, config)).daily_quota
-    if len(rows) > MOST_A_DAY or (quota and len(mails) > 1 and sum(mails) > quota * QUOTA_SHARE):
+    if len(rows) > MOST_A_DAY or await passes_share(conn, config, mails):
         raise TooManyError(
             N_("This would pass your limit for today, so nothing was sent. Ask the office to send it."),
             config.school.at(today + timedelta(days=1), 0) - now,
         )
+
+
+async def passes_share(conn: Connection, config: Config, mails: Sequence[int]) -> bool:
+    """Takes the number of mails in each of her sendings today."""
+    quota = (await settings.read_or_fail(conn, config)).daily_quota
+    return bool(quota and len(mails) > 1 and sum(mails) > quota * QUOTA_SHARE)

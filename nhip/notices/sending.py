@@ -1,6 +1,7 @@
 """Sends a notice or writes a post, once for each key, and stops one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from nhip.alerts import store as alerts
@@ -55,6 +56,7 @@ async def send(
         raise InvalidError(N_("What is urgent cannot wait for the roundup. Send it now."))
     if urgent:
         scope.require(Permission.ALERTS_SEND)
+        scope = _as_office(scope)
     async with runtime.pool.acquire() as conn, conn.transaction():
         await audience.require_in_scope(conn, scope, to)
         await conn.execute("SELECT pg_advisory_xact_lock(hashtextextended('notice ' || $1, 0))", key)
@@ -68,12 +70,11 @@ async def send(
                 raise ConflictError(N_("This key was used for another notice, number %(id)s."), id=earlier.id)
             return earlier
         now = await runtime.clock.now(conn)
-        writing = mentor_rules.signed(
-            scope, await proofreading.checked_writing(runtime, conn, scope, to, texts)
-        )
+        writing = await proofreading.checked_writing(runtime, conn, scope, to, texts)
         if not as_post:
             await stop_all.check_may_send(conn, scope, despite_stop=despite_stop)
         about = await audience.subject_for(conn, scope, to)
+        writing = mentor_rules.signed(scope, about, writing)
         recipients = await audience.recipients(conn, about)
         notice = await store.add(
             conn, key, to, about, writing, len(recipients), now, actor, urgent=urgent, is_post=as_post
@@ -90,6 +91,11 @@ async def send(
         details = to.model_dump(exclude_defaults=True) | {"recipients": notice.recipients}
         await audit.record(conn, now, actor, action, str(notice.id), details)
         return notice
+
+
+def _as_office(scope: Scope) -> Scope:
+    """An alert is the school's, and must also reach a child who has no guardian."""
+    return replace(scope, teaching=None)
 
 
 async def _owe_post(

@@ -89,4 +89,34 @@ async def test_a_viewer_who_teaches_reads_the_school_and_changes_only_her_own_cl
     assert (await hung.patch(f"{SESSIONS}/d1", json=CANCEL)).status_code == 404
     assert (await hung.post("/admin/sessions/s1", data=CANCEL)).status_code == 403
     assert (await hung.patch(f"{SESSIONS}/s1", json=CANCEL)).status_code == 200
+
+
+@pytest.mark.parametrize("calendar_mail", [True, False])
+async def test_she_undoes_her_own_cancellation(hung, viewer, timetable, smtp, change_settings, calendar_mail):
+    await change_settings(calendar_mail=calendar_mail)
+    page = await submit(hung, await hung.get("/teaching/cancel/s1?lang=en"), "change")
+    await timetable.wait(minutes=6)
+    assert "/teaching/put-back/s1" in page.text
+    assert "It is back on." in (await submit(hung, await hung.get("/teaching/put-back/s1"), "change")).text
+    await timetable.wait(minutes=6)
+    assert len({mail.subject for mail in smtp.to("mai@example.com")}) == len(smtp.to("mai@example.com")) == 2
+    assert "Cancelled by" not in (await viewer.get("/admin/today?lang=en")).text
+
+
+@pytest.mark.parametrize("cause", ["office", "closures", "holidays"])
+async def test_she_cannot_put_back_what_the_office_keeps_off(hung, admin, cause):
+    assert (await hung.patch(f"{SESSIONS}/s1", json=CANCEL)).is_success
+    if cause == "office":
+        for status in ("scheduled", "cancelled"):
+            await admin.patch(f"{SESSIONS}/s1", json={"status": status})
+    else:
+        closure = {"date": "2026-03-03", "course_ids": ["ielts"], "idempotency_key": "k"}
+        body = closure if cause == "closures" else {"name": "Nghỉ", "first_day": "2026-03-03"}
+        assert (await admin.post(f"/api/admin/{cause}", json=body)).is_success
     assert (await hung.patch(f"{SESSIONS}/s1", json={"status": "scheduled"})).status_code == 409
+
+
+async def test_her_changes_stop_at_her_share_of_the_quota(hung, change_settings):
+    await change_settings(daily_quota=40)
+    moves = [await hung.patch(f"{SESSIONS}/s1", json={"start_time": f"1{n}:00"}) for n in range(3)]
+    assert [each.status_code for each in moves] == [200, 200, 429]

@@ -102,3 +102,15 @@ async def test_she_writes_in_the_composer(hung):
     sent = await submit(hung, confirm, "/send")
     assert sent.url.path == "/admin/notices/1"
     assert "Lê An" in sent.text
+
+
+async def test_an_editor_writes_to_her_own_families_as_their_mentor(hung, write, db, smtp):
+    await db.execute("INSERT INTO staff SELECT address_id, 'editor' FROM people WHERE id = 'hung'")
+    await db.execute("UPDATE guardians SET status = 'revoked' WHERE learner_id = 'an'")
+    for to in ({"course_id": "ielts"}, {"session_id": "s1"}, {"mentor_id": "hung"}):
+        assert await write(hung, **to) == {"mai", "binh"}
+        assert smtp.mails[0].header("Reply-To") == "hung@example.com"
+    assert "lan" in await write(hung, course_id="drawing")
+    assert "Hùng" not in smtp.mails[0].header("From")
+    urgent = await hung.post(NOTICES, json=notice(course_id="ielts") | {"urgent": True})
+    assert urgent.json()["recipients"] == 4

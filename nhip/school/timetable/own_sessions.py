@@ -1,4 +1,4 @@
-"""Lets a mentor cancel or move a session that she teaches. Its families are always told."""
+"""Lets a mentor cancel, put back or move a session that she teaches. Its families are always told."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -10,9 +10,10 @@ from nhip.base.permissions import Permission, Scope
 from nhip.calendar import notices, notification_log, teaching
 from nhip.calendar.times import session_span
 from nhip.members import settings
-from nhip.notices import audience
+from nhip.notices import audience, mentor_rules
+from nhip.notices.audience import Audience
 from nhip.school.entities.courses import SESSIONS
-from nhip.school.timetable import questions, weekly_runs
+from nhip.school.timetable import closures, holidays, questions, weekly_runs
 from nhip.school.timetable.edit_models import SessionEdit
 from nhip.school.timetable.editor import Editor
 from nhip.school.timetable.run_plan import WHEN
@@ -49,7 +50,8 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
     given = weekly_runs.with_length_kept(before, edit.columns)
     if all(before[name] == value for name, value in given.items()):
         return False
-    if was.cancelled:
+    is_undoing = given == {"status": "scheduled"} and await may_put_back(conn, editor.scope, session_id)
+    if was.cancelled and not is_undoing:
         raise ConflictError(N_("This session is cancelled. Only the office can put it back."))
     if was.span.ends_at <= editor.now:
         raise ConflictError(N_("This session is over. Only the office can change it."))
@@ -58,6 +60,11 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
     if span.ends_at <= editor.now:
         raise InvalidError(N_("That time has passed. Choose a later one."))
     await _check_may_tell(editor, session_id, edit)
+    mails = len(
+        await audience.recipients(conn, await audience.subject(conn, Audience(session_id=session_id)))
+    )
+    if not is_undoing:
+        await _check_limit(editor, mails)
     fields = await editor.update(SESSIONS, [(before, given)])
     editor.ask(
         [
@@ -70,8 +77,11 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
         "was_at": was.span.starts_at.isoformat(),
         "now_at": span.starts_at.isoformat(),
         "message": next(iter(edit.notify.texts), None),
+        "recipients": mails,
     }
-    action = CANCELLED if after["status"] == "cancelled" else MOVED
+    action = (
+        "course_session.updated" if is_undoing else CANCELLED if after["status"] == "cancelled" else MOVED
+    )
     await editor.finish(action, session_id, detail, edit.notify)
     if not (await settings.read_or_fail(conn, editor.config)).calendar_mail:
         # She cannot see that switch, so her news goes without it, as a closure's does.
@@ -81,18 +91,51 @@ async def change(editor: Editor, session_id: str, edit: SessionEdit) -> bool:
     return True
 
 
-async def _check_may_tell(editor: Editor, session_id: str, edit: SessionEdit) -> None:
+async def may_put_back(conn: Connection, scope: Scope, session_id: str) -> bool:
+    """Whether her own cancellation is all that keeps it off. A booked slot is booked anew instead."""
+    session = await conn.fetchrow(
+        f"""SELECT s.date, s.course_id FROM sessions s JOIN courses c ON c.id = s.course_id
+            WHERE s.id = $1 AND s.status = 'cancelled' AND c.booker_id IS NULL
+              AND NOT EXISTS (SELECT FROM weekly_run_sessions WHERE session_id = $1 AND state <> 'due')
+              AND NOT EXISTS (SELECT FROM calendar_entries
+                              WHERE table_name = 'sessions' AND record_id = $1 AND is_off)
+              AND EXISTS (SELECT FROM audit_log hers
+                          WHERE action = '{CANCELLED}' AND actor = $2 AND subject = $1
+                            AND NOT EXISTS (SELECT FROM audit_log WHERE id > hers.id AND subject = $1))""",
+        session_id,
+        scope.actor,
+    )
+    if not (session and scope.mentor) or await holidays.among(conn, [session["date"]]):
+        return False
+    return not any(
+        each.mentor_id in scope.mentor.ids
+        if each.is_absence
+        else session["course_id"] in (each.course_ids or ())
+        for each in await closures.standing(conn, session["date"], session["date"])
+    )
+
+
+async def _check_limit(editor: Editor, mails: int) -> None:
     conn, school = editor.conn, editor.config.school
-    await stop_all.hold_off(conn)
-    if await stop_all.is_active(conn):
-        raise ConflictError(STOPPED)
     today = school.day_of(editor.now)
-    query = f"SELECT count(*) FROM audit_log WHERE {_BY_MENTOR} AND actor = $1 AND at >= $2"
-    if await conn.fetchval(query, editor.scope.actor, school.at(today, 0)) >= MOST_A_DAY:
+    earlier = await conn.fetchval(
+        f"""SELECT ARRAY(SELECT coalesce((detail ->> 'recipients')::int, 0) FROM audit_log
+                         WHERE {_BY_MENTOR} AND actor = $1 AND at >= $2)""",
+        editor.scope.actor,
+        school.at(today, 0),
+    )
+    if len(earlier) >= MOST_A_DAY or await mentor_rules.passes_share(conn, editor.config, [*earlier, mails]):
         raise TooManyError(
             N_("You have changed as many sessions as a mentor may in one day. Ask the office."),
             school.at(today + timedelta(days=1), 0) - editor.now,
         )
+
+
+async def _check_may_tell(editor: Editor, session_id: str, edit: SessionEdit) -> None:
+    conn = editor.conn
+    await stop_all.hold_off(conn)
+    if await stop_all.is_active(conn):
+        raise ConflictError(STOPPED)
     if edit.notify.texts and (names := await _children_alone(conn, session_id)):
         raise InvalidError(
             N_("%(names)s would get your message with no guardian. Leave it empty, or ask the office."),
@@ -123,7 +166,8 @@ async def recent(conn: Connection, scope: Scope, now: datetime) -> list[MentorCh
                    (detail ->> 'was_at')::timestamptz, (detail ->> 'now_at')::timestamptz,
                    detail ->> 'message'
             FROM audit_log log JOIN calendar_items i ON i.type = 'session' AND i.id = log.subject
-            WHERE {_BY_MENTOR} AND at > $1 ORDER BY log.id DESC""",
+            WHERE {_BY_MENTOR} AND at > $1 AND (action = '{MOVED}' OR i.status = 'cancelled')
+            ORDER BY log.id DESC""",
         now - SHOWN_FOR,
     )
     return [MentorChange(*row) for row in rows]

@@ -1,4 +1,4 @@
-"""The pages on which a mentor cancels or moves a session."""
+"""The pages on which a mentor cancels, puts back or moves a session."""
 
 from typing import Literal
 from urllib.parse import quote
@@ -15,7 +15,7 @@ from web.navigation import TEACHING
 from web.routes.calendar.asking_form import AskingForm
 from web.routing import Access, page
 
-Step = Literal["cancel", "move"]
+Step = Literal["cancel", "put-back", "move"]
 
 
 @page("GET", TEACHING + "/cancel/{session_id:path}", Access.MENTOR)
@@ -27,6 +27,17 @@ async def cancel_page(call: Call, session_id: str) -> Response:
 async def cancel(call: Call, session_id: str, form: AskingForm) -> Response:
     form.values["status"] = "cancelled"
     return await _save(call, "cancel", session_id, form)
+
+
+@page("GET", TEACHING + "/put-back/{session_id:path}", Access.MENTOR)
+async def put_back_page(call: Call, session_id: str) -> Response:
+    return await _form_page(call, "put-back", session_id)
+
+
+@page("POST", TEACHING + "/put-back/{session_id:path}", Access.MENTOR)
+async def put_back(call: Call, session_id: str, form: AskingForm) -> Response:
+    form.values["status"] = "scheduled"
+    return await _save(call, "put-back", session_id, form)
 
 
 @page("GET", TEACHING + "/move/{session_id:path}", Access.MENTOR)
@@ -56,6 +67,10 @@ async def _save(call: Call, step: Step, session_id: str, form: AskingForm) -> Re
             return call.redirect(path, call.gettext("It was so already. Nothing was changed."), tone="info")
         if saved.appointment.cancelled:
             return call.redirect(path, call.gettext("It is cancelled. The families will be emailed."))
+        if step == "put-back":
+            return call.redirect(
+                path, call.gettext("It is back on. Whoever heard that it was cancelled is emailed.")
+            )
         # A substitute who moves it far ahead sees it again only when it is near.
         return call.redirect(
             path if call.scope.covers(saved.course_id) else TEACHING,
@@ -73,6 +88,7 @@ async def _form_page(call: Call, step: Step, session_id: str, form: AskingForm |
             status=form.status if form else 200,
             step=step,
             item=item,
+            may_put_back=await own_sessions.may_put_back(conn, call.scope, session_id),
             form=form or AskingForm.showing(_times(stored)),
             households=await households.count(conn, [stored.course_id], [], [stored.date]),
             unreachable=await households.unreachable(conn, [stored.course_id], [stored.date]),

@@ -5,6 +5,7 @@ from starlette.responses import Response
 from nhip.base.errors import NotFoundError
 from nhip.base.permissions import NOT_YOUR_CLASS
 from nhip.calendar import rosters, teaching
+from nhip.school.timetable import own_sessions
 from web.call import Call
 from web.navigation import TEACHING
 from web.routing import Access, page
@@ -36,6 +37,7 @@ async def session_page(call: Call, session_id: str) -> Response:
             "teaching/session.html",
             item=item,
             learners=await rosters.for_mentor(conn, call.scope, item.course_id, session_id),
+            may_put_back=await own_sessions.may_put_back(conn, call.scope, session_id),
             is_own_class=call.scope.covers(item.course_id),
             now=await call.now(conn),
         )

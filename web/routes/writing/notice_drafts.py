@@ -178,6 +178,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         form=FormState.showing(_counted(draft, about)),
         draft=draft,
         about=about.title,
+        by_mentor=about.by_mentor,
         count=count,
         remarks=remarks + proofs.missing_languages(call.config, writing, wanted),
         mails=mails_of(call, catalog, writing),
