@@ -7,6 +7,7 @@ from cli.demo.story import ACTOR
 from nhip.access import mentors
 from nhip.base.db import Connection
 from nhip.base.permissions import Scope
+from nhip.calendar import slot_letters
 from nhip.calendar.absences import marking
 from nhip.demo import lakeside
 from nhip.demo.lakeside import posts
@@ -19,7 +20,6 @@ from nhip.notices.questions.answers import Reply
 from nhip.notices.questions.ask import Ask
 from nhip.runtime import Runtime
 from nhip.school.slots import booking, families, offers
-from nhip.school.slots import mail as slot_mail
 
 DAYS = 7
 SHARE_ANSWERING_A_DAY = 0.3
@@ -46,7 +46,7 @@ async def _write(runtime: Runtime, post: posts.Post, last: date) -> None:
         to = await _audience(conn, post, mentor_id)
     if post.offers_slots:
         await _offer_slots(runtime, scope, mentor_id, last + CONFERENCE_DAY)
-    body = post.body.replace("{slots}", runtime.config.school.public_url + slot_mail.PAGE)
+    body = post.body.replace("{slots}", runtime.config.school.public_url + slot_letters.PAGE)
     texts, ask = {"en": WrittenText(subject=post.subject, body=body)}, None
     if post.question:
         ask = Ask(question=post.question, choices=post.choices, by=last + timedelta(post.by))

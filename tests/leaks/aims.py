@@ -74,6 +74,7 @@ WRITES = {
     "PATCH /api/admin/sessions/{session_id:path}": [{"start_time": "06:00"}],
     "POST /teaching/move/{session_id:path}": [{"date": "2026-03-08", "start_time": "07:00"}],
     "POST /teaching/cancel/{session_id:path}": [{}],
+    "POST /teaching/put-back/{session_id:path}": [{}],
 }
 """The bodies of the writes that must be refused if anything that they name is another's.
 

@@ -176,6 +176,8 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
     await do("PATCH", f"/api/admin/courses/{course}", json={"mentor_id": "lan"})
     moved = await (await signed_in(PARENT)).patch("/api/admin/sessions/s2", json={"start_time": "18:00"})
     assert moved.status_code == 200, moved.text
+    await add(db, "sessions", id="off", course_id=course, date="2026-03-14", start_time="17:00")
+    await (await signed_in(PARENT)).patch("/api/admin/sessions/off", json={"status": "cancelled"})
 
     links, parent = runtime.links, (await addresses.find(db, PARENT)).public_id
     mailed = {route_of(link): link for mail in smtp.mails for link in mail.links}
@@ -185,7 +187,7 @@ async def tour(runtime, db, steps, office, admin, client, smtp, signed_in):
         f"{file_cards.OPEN_PATH}/{programme['name']}",
         *(links.question(to_see, parent), f"/admin/notices/{asked}/answers", f"/calendar/questions/{asked}"),
         *(links.posts_at_once(parent), f"/calendar/posts/{posted}", f"/admin/notices/{posted}/text"),
-        f"/pictures/{picture.rpartition('/')[2]}",
+        *(f"/pictures/{picture.rpartition('/')[2]}", "/teaching/put-back/off"),
         links.pixel(await db.fetchval("SELECT id FROM deliveries LIMIT 1")),
         *(upload.headers["location"], upload.headers["location"] + "/check", f"/admin/imports/{imported}"),
         *(disputed.headers["location"] + "/check", series.headers["location"]),
