@@ -48,9 +48,9 @@ async def session(conn: Connection, scope: Scope, zone: tzinfo, session_id: str)
 async def classes(conn: Connection, scope: Scope) -> list[TaughtClass]:
     """Those that have a learner, by title."""
     rows = await conn.fetch(
-        """SELECT c.id, office_title(c.title, c.private_learner_id, NULL), count(*),
+        """SELECT c.id, office_title(c.title, c.private_learner_id, NULL), count(DISTINCT f.learner_id),
                   c.private_learner_id IS NOT NULL
-           FROM courses c JOIN course_followers f ON f.course_id = c.id AND f.via = 'self'
+           FROM courses c JOIN course_followers f ON f.course_id = c.id
            WHERE c.id = ANY ($1) AND c.booker_id IS NULL GROUP BY c.id ORDER BY 2, 1""",
         scope.course_ids,
     )

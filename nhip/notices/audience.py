@@ -147,8 +147,9 @@ async def _subject(conn: Connection, to: Audience) -> Subject:
             UNION ALL SELECT min(title), array_agg(id), array_agg(DISTINCT present_mentor(c)), NULL
                       FROM courses c WHERE id IN ({lessons_in("$5")}) AND {HAS_LEARNERS}
                       HAVING count(*) > 0
-            UNION ALL SELECT coalesce(min(learner_name), $6), array_agg(course_id), '{{}}', NULL
-                      FROM course_followers WHERE learner_id = $6 AND via = 'self' HAVING count(*) > 0""",
+            UNION ALL SELECT coalesce(min(p.name), $6), array_agg(course_id), '{{}}', NULL
+                      FROM enrollments e JOIN people p ON p.id = e.person_id
+                      WHERE p.id = $6 AND e.status = 'active' AND p.status = 'active' HAVING count(*) > 0""",
         *(to.course_id, to.session_id, to.event_id, to.mentor_id, to.lessons, to.learner_id),
     )
     if row is None:

@@ -33,7 +33,8 @@ async def of(conn: Connection, scope: Scope, now: datetime) -> dict[str, list[Ch
 async def _mentor_menu(conn: Connection, scope: Scope, mentor: Mentor) -> dict[str, list[Choice]]:
     learners = await conn.fetch(
         """SELECT DISTINCT learner_id, coalesce(learner_name, learner_id) FROM course_followers
-           WHERE course_id = ANY ($1) AND via = 'self' ORDER BY 2, 1""",
+           WHERE course_id = ANY ($1) AND course_id IN (SELECT id FROM courses WHERE booker_id IS NULL)
+           ORDER BY 2, 1""",
         scope.course_ids,
     )
     sessions = await conn.fetch(

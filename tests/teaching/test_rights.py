@@ -94,3 +94,14 @@ async def test_a_page_says_that_a_class_is_no_longer_hers(hung, timetable):
     await timetable.change("UPDATE courses SET mentor_id = 'lan'")
     for path in ("/teaching/classes/ielts", "/teaching/cancel/s1", "/admin/notices/new"):
         assert "not a class that you teach now" in (await hung.get(f"{path}?lang=en")).text, path
+
+
+async def test_she_reaches_the_family_of_a_child_who_uses_a_revoked_guardians_address(lan, timetable):
+    await timetable.change(
+        """INSERT INTO guardians (guardian_id, learner_id, status) VALUES ('dung', 'chi', 'revoked');
+           UPDATE people SET address_id = (SELECT address_id FROM people WHERE id = 'dung')
+           WHERE id = 'chi'"""
+    )
+    assert (await lan.get("/teaching/classes/drawing")).status_code == 200
+    assert 'value="learner:chi"' in (await lan.get("/admin/notices/new", follow_redirects=True)).text
+    assert (await lan.get("/api/admin/notices/count?learner_id=chi")).json()["addresses"] == 1
