@@ -1,5 +1,6 @@
 """It is Monday morning. Mai's An and Bình take IELTS tomorrow, and An takes Drawing too."""
 
+from contextlib import AsyncExitStack
 from datetime import date
 from io import BytesIO
 from itertools import count
@@ -9,12 +10,14 @@ from PIL import Image
 
 from nhip.base.permissions import COMMAND_LINE
 from nhip.calendar import class_reminders, notification_log
+from nhip.config.school import School
 from nhip.daily import channels, tick
 from nhip.daily.dispatch import restore
 from nhip.members.audience import load as audience
 from nhip.notices.roundups import assembly
 from nhip.privacy.disclosure import disclose
 from nhip.privacy.subjects import by_person
+from nhip.runtime import Runtime
 from nhip.sending import outbox_sender
 from tests.support.forms import submit
 
@@ -132,6 +135,92 @@ async def test_a_restore_gives_up_only_what_may_have_gone(
     await change_settings(mode="preview")
     await at("03T17:07")
     assert subjects(smtp) == ["Hai"]
+
+
+@pytest.fixture
+async def move_school(timetable):
+    """Restarts the installation in another time zone. The tests' moments stay those of Vietnam."""
+    first = timetable.runtime
+    async with AsyncExitStack() as stack:
+
+        async def move_to(zone):
+            school = School(**first.config.school.model_dump(exclude_unset=True) | {"timezone": zone})
+            config = first.config.model_copy(update={"school": school})
+            timetable.runtime = Runtime(first.home, config, first.secrets, first.pool)
+            stack.push_async_callback(timetable.runtime.gateway.close)
+
+        yield move_to
+
+
+@pytest.mark.parametrize(
+    ("before", "sent", "after", "same_day", "next_day"),
+    [
+        ("Asia/Ho_Chi_Minh", "02T17:07", "Europe/London", "03T00:07", "04T00:07"),
+        ("America/Los_Angeles", "03T08:07", "Asia/Ho_Chi_Minh", "03T17:07", "04T17:07"),
+    ],
+)
+async def test_a_new_time_zone_brings_no_second_roundup_that_day(
+    at, post, smtp, move_school, before, sent, after, same_day, next_day
+):
+    await move_school(before)
+    await post("Một")
+    await at(sent)
+    await post("Hai")
+    await move_school(after)
+    await at(same_day)
+    assert subjects(smtp) == ["Một"]
+    await at(next_day)
+    assert subjects(smtp) == ["Một", "Hai"]
+
+
+@pytest.mark.parametrize(
+    ("before", "queued", "after", "retried", "evening"),
+    [
+        ("Asia/Ho_Chi_Minh", "02T17:07", "America/Los_Angeles", "02T18:07", "03T08:07"),
+        ("America/Los_Angeles", "03T08:07", "Asia/Ho_Chi_Minh", "03T09:07", "03T17:07"),
+    ],
+)
+async def test_a_waiting_roundup_goes_in_the_new_time_zones_evening(
+    at, post, smtp, move_school, change_settings, before, queued, after, retried, evening
+):
+    """Else it would come at two in the night, or call today's class tomorrow's."""
+    await change_settings(class_reminders=True)
+    await move_school(before)
+    await post("Một")
+    smtp.refuse("450 4.2.1 try later")
+    await at(queued)
+    smtp.heal()
+    await move_school(after)
+    await at(retried)
+    assert subjects(smtp) == []
+    await at(evening)
+    (mail,) = smtp.to(MAI)
+    assert "Một" in mail.text
+
+
+@pytest.mark.parametrize("was_queued", [False, True])
+@pytest.mark.parametrize(("was_restored", "told"), [(False, [1, 1]), (True, [0, 1])])
+async def test_posts_wait_for_a_gap_to_be_explained_and_only_those_before_it_are_in_doubt(
+    at, post, smtp, db, config, set_clock, change_settings, was_queued, was_restored, told
+):
+    real = config.model_copy(update={"rehearsal": False})
+    await post("Một")
+    smtp.refuse("450 4.2.1 try later")
+    await at(last_seen := "02T17:07" if was_queued else "02T16:07")
+    smtp.heal()
+    for moment in (last_seen, "02T19:00"):
+        await restore.pause_if_restored(db, real, await set_clock(f"2026-03-{moment}"))
+    await at("02T19:07")
+    await post("Hai")
+    await at("03T17:07")
+    assert smtp.mails == []
+    now = await set_clock("2026-03-03T18:00")
+    assert await restore.explain_gap(db, COMMAND_LINE, config, now, was_restored=was_restored)
+    await change_settings(mode="preview")
+    for moment in ("03T18:07", "04T17:07", "05T17:07"):
+        await at(moment)
+    (mail,) = smtp.to(MAI)
+    assert [mail.text.count(f"\n{each}\n") for each in ("Một", "Hai")] == told
 
 
 async def test_it_is_put_together_as_it_is_sent(at, post, smtp, timetable, change_settings):
