@@ -58,15 +58,15 @@ async def _subjects(conn: Connection, notices: Sequence[Addressed]) -> dict[int,
     # The office's notices to whole classes take one query together.
     query = "SELECT id, present_mentor(c) FROM courses c WHERE id = ANY ($1)"
     courses = {
-        Audience(course_id=course_id): Subject(None, [course_id], [mentor_id])
+        course_id: Subject(None, [course_id], [mentor_id])
         for course_id, mentor_id in await conn.fetch(query, [notice.to.course_id for notice in notices])
     }
     for n, notice in enumerate(notices):
         with suppress(NotFoundError):
             if notice.group_rule:
                 found[n] = Subject(None, rule=notice.group_rule)
-            elif notice.to in courses and notice.mentor_course_ids is None:
-                found[n] = courses[notice.to]
+            elif notice.to.course_id in courses and notice.mentor_course_ids is None:
+                found[n] = courses[notice.to.course_id]
             else:
                 found[n] = await audience.subject(conn, notice.to, notice.mentor_course_ids)
     return found
@@ -75,20 +75,26 @@ async def _subjects(conn: Connection, notices: Sequence[Addressed]) -> dict[int,
 async def _of_classes_and_events(
     conn: Connection, subjects: dict[int, Subject], today: date, address_ids: Collection[int] | None
 ) -> list[tuple[Any, ...]]:
+    # One index serves, by course or by person. Given both, PostgreSQL reads every class for a few families.
+    if address_ids is None:
+        column, wanted = "course_id", {each for about in subjects.values() for each in about.course_ids}
+    else:
+        people = await conn.fetch("SELECT id FROM people WHERE address_id = ANY ($1)", address_ids)
+        column, wanted = "person_id", {person_id for (person_id,) in people}
     rows = await conn.fetch(
         f"""SELECT 'course', f.course_id, f.days,
                    f.course_id <> ALL ($3) OR {audience.takes_follower("NULL", "true")},
                    p.address_id, p.id, f.via, f.learner_id, f.learner_name
             FROM course_followers f JOIN people p ON p.id = f.person_id
-            WHERE f.course_id IN (SELECT unnest($2::text[])) AND f.days && daterange($6, NULL)
-              AND {IS_ACTIVE} AND {_AT_ADDRESS}
+            WHERE f.{column} = ANY ($2) AND f.days && daterange($6, NULL)
+              AND {IS_ACTIVE} AND p.address_id IS NOT NULL
             UNION ALL SELECT 'mentor', p.id, NULL, true, p.address_id, p.id, 'mentor', NULL, NULL
                       FROM people p WHERE p.id = ANY ($4) AND {MAY_TEACH} AND {_AT_ADDRESS}
             UNION ALL SELECT 'event', event_id, NULL, true, address_id, person_id, 'registered', NULL, NULL
                       FROM bookings p
                       WHERE event_id = ANY ($5) AND status = 'registered' AND {_AT_ADDRESS}""",
         address_ids,
-        {each for about in subjects.values() for each in about.course_ids},
+        wanted,
         {each for about in subjects.values() if about.by_mentor for each in about.course_ids},
         {each for about in subjects.values() for each in about.mentor_ids},
         {about.event_id for about in subjects.values()},
