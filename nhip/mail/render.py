@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 from typing import NamedTuple
 from uuid import UUID
@@ -141,6 +141,7 @@ class Renderer:
         self._offers = offers
         self._environment = sandbox.environment(sources, config.content.currency)
         self._languages = cache(sources.languages)
+        self._locale_of = lru_cache(maxsize=256)(self._reading_locale)
         self._layout = Layout(sources, config.school)
         self._parts = PartLayout(self._layout)
         self._school = {"name": config.school.name, "url": config.links.site, "portal": config.links.portal}
@@ -210,25 +211,32 @@ class Renderer:
         language = writing.language_for(letter.recipient.locale, school.locale)
         if not (language and writing.texts[language].subject and writing.texts[language].body):
             raise RenderError(N_("The mail needs a subject and a text."))
-        _, tag = languages.pick([language], letter.recipient.locale, school.locale) or (language, language)
-        locale = school.locale_for(tag)
+        locale = self._locale_of(language, letter.recipient.locale)
         # Only the events' cards show times, so without them all zones share one parse.
         times = school.times_for(locale, letter.recipient.timezone if writing.events else None)
         read = commonmark.parse_notice if letter.template == NOTICE else commonmark.parse
         parsed = read(writing.texts[language], writing.events, times, school.public_url)
         if parsed.too_large:
             raise RenderError(commonmark.TOO_LARGE)
+        known = self._field_values(letter, locale) if parsed.fields else {}
+        return MailContent(parsed.document, [field.filled(known) for field in parsed.fields], locale)
+
+    def _reading_locale(self, language: str, wanted: str | None) -> str:
+        """The full tag for a reader of a text that is written in this language."""
+        school = self._config.school
+        _, tag = languages.pick([language], wanted, school.locale) or (language, language)
+        return school.locale_for(tag)
+
+    def _field_values(self, letter: Letter, locale: str) -> dict[str, str]:
         name, greeting = self._address(letter, locale)
         full_name = one_line(letter.recipient.name or "")[:LONGEST_TITLE]
-        known = {
+        return {
             **letter.own_fields,
             "greeting": greeting,
             "given_name": name,
             "full_name": full_name if is_name(full_name) else "",
-            "school": school.name,
+            "school": self._config.school.name,
         }
-        values = [field.filled(known) for field in parsed.fields]
-        return MailContent(parsed.document, values, locale)
 
     def _render(self, letter: Letter, links: Links, delivery_id: UUID | None) -> Rendered:
         is_whole = not letter.parts
