@@ -40,12 +40,13 @@ async def pause(conn: Connection, config: Config, now: datetime) -> int:
     async with conn.transaction():
         await lock_claims(conn)
         await conn.execute("UPDATE restore_mark SET written_by = pg_current_xact_id()::xid")
-        return await _give_up(conn, config, now)
+        return await _give_up(conn, config, now, forgotten_until=now)
 
 
-async def _give_up(conn: Connection, config: Config, now: datetime) -> int:
+async def _give_up(conn: Connection, config: Config, now: datetime, *, forgotten_until: datetime) -> int:
     gap = await downtime.unexplained_gap(conn)
-    await evening.doubt_since(conn, config, gap.since if gap else await downtime.last_seen(conn), now)
+    since = gap.since if gap else await downtime.last_seen(conn)
+    await evening.doubt_since(conn, config, since, forgotten_until)
     await downtime.note_restored(conn, now)
     doubted = await plan_items.doubt_due(conn, config.school.day_of(now), now)
     await ledger.add_in_doubt(conn, doubted)
@@ -97,13 +98,14 @@ async def explain_gap(
     scope.require(Permission.SETTINGS_EDIT)
     async with conn.transaction():
         await lock_claims(conn)
-        if not await downtime.unexplained_gap(conn):
+        if not (gap := await downtime.unexplained_gap(conn)):
             return False
         await audit.record(
             conn, now, scope.actor, "downtime.restored" if was_restored else "downtime.released"
         )
         if was_restored:
-            await _give_up(conn, config, now)
+            # Posts have waited since the gap, so those of a later evening have certainly not gone.
+            await _give_up(conn, config, now, forgotten_until=gap.until)
         else:
             await downtime.close_gap(conn)
             await outbox.release_held(conn)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from nhip.base.db import Connection
 from nhip.calendar import notification_log, revisions
+from nhip.calendar.times import DAY
 from nhip.config import Config
 from nhip.mail.letter import ROUNDUP
 from nhip.mail.links import Links
@@ -74,7 +75,8 @@ async def _room(conn: Connection, config: Config, current: Settings, now: dateti
 
 
 async def assemble(context: SendingContext, rows: Sequence[Queued]) -> Roundups:
-    config, links = context.config, Links(context.config, context.secrets)
+    config, school = context.config, context.config.school
+    links = Links(config, context.secrets)
     async with context.pool.acquire() as conn:
         async with conn.transaction():
             # A writer has either committed by now, or has yet to outdate the token.
@@ -91,6 +93,9 @@ async def assemble(context: SendingContext, rows: Sequence[Queued]) -> Roundups:
         ready, held = [], {}
         for job, by_address in jobs.items():
             day = evening.of_job(job)
+            # The time zone or the hour has changed since it was queued. The next evening has its posts.
+            if not school.at(day, current.roundup_hour) <= now < school.at(day + DAY):
+                continue
             found = await contents.gather(conn, config, links, current, day, now, by_address.keys())
             for address_id, letter in (await letters.write(conn, config, links, found, day)).items():
                 ready.append(replace(by_address[address_id], letter=letter))
