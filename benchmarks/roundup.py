@@ -1,12 +1,14 @@
 """Roundups of ten posts each for 5,000 households, against the dispatch of a planned day.
 
 Both are timed from the tick until the last mail is recorded. A household has two children in five classes
-each, and a class has one post, in two languages.
+each, and a class has one post, in two languages. The CPU time is that of all processes, the servers included.
 """
 
 import asyncio
+import os
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 
 import click
 
@@ -64,16 +66,19 @@ async def measure(small: bool, class_size: int) -> dict[str, object]:
         await crowd.gather(runtime, people, threshold_scale=0, roundup_hour=HOUR)
         pool = await stack.enter_async_context(workers(runtime, WORKERS))
         await run_tick(runtime, pool.client)
+        cpu_before = cpu_seconds(os.getpid())
         planned, planned_seconds = await dispatch(runtime, pool, relay)
+        planned_cpu = cpu_seconds(os.getpid()) - cpu_before
         posts = await write_posts(runtime, homes, class_size)
         await runtime.pool.execute("CHECKPOINT")
         await crowd.move_clock(runtime, crowd.DAY, HOUR)
-        before, began = relay.received(), time.perf_counter()
+        before, cpu_before, began = relay.received(), cpu_seconds(os.getpid()), time.perf_counter()
         await run_tick(runtime, pool.client)
         async with asyncio.timeout(PATIENCE_SECONDS):
             while await runtime.pool.fetchval(_SENT) < homes:
                 await asyncio.sleep(0.1)
         seconds, received = time.perf_counter() - began, relay.received() - before
+        cpu = cpu_seconds(os.getpid()) - cpu_before
         held = await runtime.pool.fetchval("SELECT count(outbox_id) FROM post_readers")
     ratio = homes / seconds / (planned / planned_seconds)
     checks = {
@@ -89,8 +94,21 @@ async def measure(small: bool, class_size: int) -> dict[str, object]:
         "per_second": round(homes / seconds),
         "dispatch_per_second": round(planned / planned_seconds),
         "ratio": round(ratio, 2),
+        "cpu_ms_a_mail": round(cpu / homes * 1000, 2),
+        "dispatch_cpu_ms_a_mail": round(planned_cpu / planned * 1000, 2),
         "violations": [problem for problem, holds in checks.items() if not holds],
     }
+
+
+def cpu_seconds(pid: int) -> float:
+    """What a process and its descendants have used, living or ended."""
+    seconds = 0.0
+    with suppress(OSError):
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            seconds += sum(cpu_seconds(int(child)) for child in children.read_text().split())
+    return seconds
 
 
 async def write_posts(runtime: Runtime, homes: int, class_size: int) -> int:
