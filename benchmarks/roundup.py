@@ -75,8 +75,9 @@ async def measure(small: bool, class_size: int) -> dict[str, object]:
         before, cpu_before, began = relay.received(), cpu_seconds(os.getpid()), time.perf_counter()
         await run_tick(runtime, pool.client)
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while await runtime.pool.fetchval(_SENT) < homes:
-                await asyncio.sleep(0.1)
+            # The sink is asked first, since counting rows all along would take the workers' CPU.
+            while relay.received() - before < homes or await runtime.pool.fetchval(_SENT) < homes:
+                await asyncio.sleep(0.05)
         seconds, received = time.perf_counter() - began, relay.received() - before
         cpu = cpu_seconds(os.getpid()) - cpu_before
         held = await runtime.pool.fetchval("SELECT count(outbox_id) FROM post_readers")

@@ -20,6 +20,8 @@ async def unanswered(
     """Once one guardian has answered for a child, the other is not reminded."""
     among = None if address_ids is None else await respondents.answered_for_at(conn, address_ids, today)
     questions = [each for each in await store.since(conn, today, among) if each.is_open(today)]
+    if not questions:
+        return []
     wanted = None if address_ids is None else set(address_ids)
     found = []
     for question, learners in await standings.of(conn, questions, today, among):
