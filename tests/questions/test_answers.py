@@ -237,6 +237,7 @@ async def test_the_editor_keeps_a_question_from_draft_to_answers(timetable, admi
     assert refused.status_code == 400 and "Món nào?" in refused.text
     counted = await submit(admin, refused, "writing", ask_kind="choice")
     assert "Lê An, Lê Bình" in counted.text
+    assert "Món nào?" in counted.text.partition("srcdoc=")[2]
     again = await submit(admin, await admin.get(f"{counted.url}/text"), "writing")
     sent = await submit(admin, again, "send")
     [question] = (await mai.get("/v1/questions")).json()["items"]

@@ -181,7 +181,7 @@ async def _confirmation(call: Call, draft: Draft) -> Response:
         by_mentor=about.by_mentor,
         count=count,
         remarks=remarks + proofs.missing_languages(call.config, writing, wanted),
-        mails=mails_of(call, catalog, writing),
+        mails=mails_of(call, catalog, writing, draft.ask, asked.last_day if asked else None),
         readers=readers,
         stopped=stopped,
         texts=texts,

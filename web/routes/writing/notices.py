@@ -65,7 +65,7 @@ async def notice_page(call: Call, id: Id) -> Response:
 
 
 def mails_of(
-    call: Call, catalog: Catalog, writing: Writing, ask: Ask | None = None, last_day: date | None = None
+    call: Call, catalog: Catalog, writing: Writing, ask: Ask | None, last_day: date | None
 ) -> dict[str, Rendered]:
     """The mail in each language that it is written in, the visitor's first."""
     first = writing.language_for(call.locale, call.config.school.locale)
