@@ -120,6 +120,3 @@ async def _set_up(story: Story, runtime: Runtime, day: date, first_plan: date) -
         await story.prepare(conn, folder, first_plan)
     err.print(_("Importing the demo school from %(folder)s…", folder=folder))
     await import_folder(runtime, Scope.unlimited(ACTOR), folder)
-    async with runtime.pool.acquire() as conn:
-        # The days go by too fast for autovacuum to gather the planner's statistics.
-        await conn.execute("ANALYZE")

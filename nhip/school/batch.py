@@ -13,6 +13,7 @@ from nhip.school.matching.questions import Questions
 from nhip.school.report import Problem, Report, Side
 
 # Below this, stale statistics cannot make a plan slow.
+FEW_ROWS = 50
 WORTH_ANALYSING = 1_000
 EXAMPLES = 5
 
@@ -89,6 +90,12 @@ class Batch:
             self.report.warn(message, count=count, rows=", ".join(shown + ["…"] * (count > EXAMPLES)))
 
     async def analyse(self, table: str, written: int) -> None:
-        """A plan made for the table as it was, perhaps empty, would scan it once for each new row."""
-        if written >= WORTH_ANALYSING:
+        """A plan made for the table as it was, perhaps empty, would scan it once for each new row.
+
+        `table` may be followed by columns. Autovacuum would come to a small one only a minute later.
+        """
+        if written < FEW_ROWS:
+            return
+        query = "SELECT reltuples FROM pg_class WHERE oid = $1::text::regclass"
+        if written >= WORTH_ANALYSING or written > await self.conn.fetchval(query, table.split()[0]):
             await self.conn.execute(f"ANALYZE {table}")

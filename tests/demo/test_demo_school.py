@@ -62,7 +62,6 @@ async def test_the_music_school_imports_with_no_clash_and_plays_its_week_whateve
     assert (len(week.sessions), week.clashes) == (332, {})
     assert {"Ada Okafor", "Ben Okafor"} <= {item.learner for item in week.sessions if item.day == today}
 
-    await db.execute("ANALYZE")
     for day in (today - timedelta(days=n) for n in range(demo_week.DAYS, -1, -1)):
         await set_clock(f"{day}T12:00")
         await demo_week.play_day(runtime, day, today)
