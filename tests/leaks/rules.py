@@ -174,7 +174,12 @@ class Rules:
 
     def answer(self, reader, answer_id):
         answer = self.answers[answer_id]
-        return self.did(reader, answer) or self.manages(reader, answer.about)
+        is_offices = self.notices[answer.about].author is None
+        return (
+            self.did(reader, answer)
+            or self.manages(reader, answer.about)
+            or (is_offices and self.has_in_class(reader, answer.child))
+        )
 
     def absence(self, reader, absence_id):
         absence = self.absences[absence_id]

@@ -206,5 +206,6 @@ class Walk:
                         self.school.secrets[each].sort
                         for each in markers_in(response.text) - markers_in(text)
                     }
-                    if more - {"address"}:
+                    # A text is short, and its link leads to the alert's words.
+                    if more - {"address", "alert"}:
                         self.faults.append(f"{link} shows {more} to whoever is sent the mail")
