@@ -63,10 +63,11 @@ async def classes(
     """The sessions that these learners attend. What another guardian has booked stays hidden."""
     diary = Diary()
     for row in await conn.fetch(
-        """SELECT f.learner_id, s.date, s.start_time, s.end_time FROM course_followers f
+        """SELECT DISTINCT f.learner_id, s.date, s.start_time, s.end_time FROM course_followers f
            JOIN sessions s ON s.course_id = f.course_id AND f.days @> s.date
-           WHERE f.via = 'self' AND f.person_id = ANY ($1) AND s.date = ANY ($2)
-             AND s.status = 'scheduled'""",
+           JOIN courses c ON c.id = s.course_id
+           WHERE f.learner_id = ANY ($1) AND s.date = ANY ($2) AND s.status = 'scheduled'
+             AND (c.booker_id IS NULL OR f.via = 'self')""",
         learner_ids,
         {*days, *(day - DAY for day in days)},
     ):
