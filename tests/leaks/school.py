@@ -80,7 +80,9 @@ class School:
         await after_write(self.db, self.runtime.config, await self.now(), NotifyOptions(tell=False))
         away = {"date": str(DAYS[1]), "mentor_id": CLASSES["c1"], "substitute_id": "substitute"}
         await self.do(None, f"{API}/closures", json=away | {"idempotency_key": "away"})
-        self.rules.sessions["c1-1"].substitute = "substitute"
+        for session in self.rules.sessions.values():
+            if (session.day, self.rules.courses[session.course].mentor) == (DAYS[1], CLASSES["c1"]):
+                session.substitute = "substitute"
         for mailbox, email in self.emails.items():
             self.clients[mailbox] = await self.signed_in(email)
 
