@@ -158,6 +158,8 @@ TASK = {
     "calendar.reminder": Label(N_("Event reminder")),
     "calendar.class_reminders": Label(N_("Roundup")),
     "lessons.complete": Label(N_("Ending a private lesson")),
+    "slots.cancel_lapsed": Label(N_("Cancelling bookings that have lapsed")),
+    "welcomes.send": Label(N_("Sending welcomes")),
     "outbox.rewrite": Label(N_("Writing withdrawn mail afresh")),
     "weekly_summary": Label(N_("Weekly summary")),
     "feedback.brake": Label(N_("Alert that the brake stopped a day")),

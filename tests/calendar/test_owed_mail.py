@@ -135,6 +135,7 @@ async def test_a_mail_withdrawn_in_flight_and_then_refused_is_written_afresh(pos
 async def test_erasing_one_child_leaves_the_parent_her_mail(timetable, admin, post, smtp, db, mail):
     smtp.refuse(LATER, to=MAI)
     if mail == "reminder":
+        await timetable.wait(hours=8)
         now = await timetable.runtime.clock.now(db)
         await settings.write(db, {"class_reminders": True}, "test", now)
         await db.execute(

@@ -227,7 +227,8 @@ async def test_each_column_of_the_schools_tables_can_be_imported(db):
             "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0", entity.name
         )
         if stored and entity.name != "consents":
-            assert {row[0] for row in stored} - {"file_values"} == entity.values().keys()
+            # Only a booking sets a course's booker.
+            assert {row[0] for row in stored} - {"file_values", "booker_id"} == entity.values().keys()
 
 
 async def test_someone_imported_by_address_takes_their_id_and_keeps_their_records(load, exported):

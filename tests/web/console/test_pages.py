@@ -76,7 +76,9 @@ async def test_a_played_school_explains_each_person_and_keeps_their_text_as_text
     assert "Chose important mail only" in silent
     listed = await text(f"/admin/recipients?date={DAY}")
     mail = await text(re.search(rf'href="(/admin/recipients/{DAY}/\d+)"', listed)[1])
-    assert re.findall(r'<iframe .*?sandbox="(.*?)"', mail) == ["allow-popups allow-popups-to-escape-sandbox"]
+    # No script may run. A class's pictures need the sign-in, and so the page's origin.
+    allowed = "allow-same-origin allow-popups allow-popups-to-escape-sandbox"
+    assert re.findall(r'<iframe .*?sandbox="(.*?)"', mail) == [allowed]
     assert "?u=" not in mail
     assert HOSTILE in await text(f"/admin/plan?date={DAY}")
     for path in MENU:
