@@ -44,7 +44,7 @@ async def place(
     ]
     stopped = [one for one in others if _keeps_places(config, settings, one, day, now)]
     marks = _marks(settings, due, stopped)
-    if not await _is_placed(conn, day, marks):
+    if await _is_stale(conn, day, marks, others):
         await partitions.create(conn, day)
         with time_limit(BULK_SECONDS):
             await _place_anew(conn, config, settings, day, due, others, stopped, marks, now)
@@ -75,7 +75,7 @@ async def _place_anew(
     leaving = [one.kind for one in others if one.status not in FINISHED]
     async with conn.transaction():
         await conn.execute("SELECT pg_advisory_xact_lock($1)", LOCK)
-        if await _is_placed(conn, day, marks):
+        if not await _is_stale(conn, day, marks, others):
             return
         await plan_rows.begin_offers(conn)
         for turn, one in enumerate(due):
@@ -107,6 +107,12 @@ def _marks(settings: Settings, due: Sequence[Due], stopped: Sequence[Campaign]) 
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+async def _is_stale(conn: Connection, day: date, marks: set[str], others: Sequence[Campaign]) -> bool:
+    """A row that was in flight when its campaign was cancelled may have been handed back since."""
+    cancelled = [one.kind for one in others if one.status is Status.CANCELLED]
+    return not await _is_placed(conn, day, marks) or await plan_rows.any_unclaimed(conn, day, cancelled)
 
 
 async def _is_placed(conn: Connection, day: date, marks: set[str]) -> bool:

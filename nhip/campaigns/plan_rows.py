@@ -75,6 +75,11 @@ async def offer_again(conn: Connection, plan: Plan, kinds: Sequence[str]) -> Non
     )
 
 
+async def any_unclaimed(conn: Connection, day: date, kinds: Sequence[str]) -> bool:
+    query = f"SELECT true FROM plan_items i WHERE plan_date = $1 AND kind = ANY($2) AND {_UNCLAIMED} LIMIT 1"
+    return bool(kinds and await conn.fetchval(query, day, kinds))
+
+
 async def withdraw(conn: Connection, plan: Plan, kinds: Sequence[str]) -> None:
     """Takes out these kinds' unclaimed rows, and puts back what they had replaced or pushed over the cap."""
     freed = await conn.fetchval(

@@ -123,6 +123,23 @@ async def test_cancelling_gives_the_rest_their_days_mail_back(office, steps, thi
     assert (await steps.ends(), (await office.progress(id)).left_out) == ({"sent": 6}, {"cancelled": 3})
 
 
+async def test_a_mail_that_the_relay_hands_back_after_a_cancellation_gives_its_place_back_too(
+    office, steps, smtp
+):
+    id = await office.approved()
+    await steps.tick(f"{DAY}T11:07")
+    smtp.hang("mail", after=2, times=1)
+    dispatch = asyncio.create_task(send_slice.send_due(steps.runtime, (await steps.open()).plan))
+    await smtp.hanging.wait()
+    await office.do(id, "cancel")
+    await office.advance()
+    smtp.heal()
+    smtp.throttle("rcpt", times=1)
+    await dispatch
+    await office.send(at="12:07")
+    assert inboxes(office) == {("News",): 2, ("A story",): 4}
+
+
 @pytest.mark.parametrize("by_file", [False, True])
 async def test_cancelling_its_event_stops_it_with_the_next_mail(
     office, admin, load, third_mail_in_flight, by_file
