@@ -126,7 +126,7 @@ async def take(
     }
 
     people, own_mails, own_numbers = defaultdict(list), defaultdict(list), defaultdict(set)
-    for attendee in attendees:
+    for attendee in sorted(attendees, key=lambda each: (each.name or "", each.id)):
         people[home(attendee.id)].append(_person(attendee, mailed))
     names = await _names(conn, mailed)
     for mail in mails:
