@@ -14,6 +14,7 @@ from nhip.school.report import Problem, Report, Side
 
 # Below this, stale statistics cannot make a plan slow.
 FEW_ROWS = 50
+# From this on, a table is analysed however large it was. In between, only one that has doubled.
 WORTH_ANALYSING = 1_000
 EXAMPLES = 5
 
